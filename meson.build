@@ -16,10 +16,12 @@ m_dep = cc.find_library('m', required: false)
 subdir('include')
 subdir('lib')
 
-if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
+has_programs = get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
+if has_programs or get_option('python')
+  subdir('lib/cli')
+endif
+if has_programs
   subdir('examples')
-elif get_option('python')
-  subdir('examples/onnxgraph')
 endif
 if get_option('python')
   subdir('lib/python')

@@ -21,4 +21,4 @@ show "$folder/examples/wav2vec2-modify" --input_model_path $model --output_model
 
 step "What changed"
 # Like diff, it exits with 1 when there are differences.
-show "$folder/examples/onnxgraph/onnxgraph" diff $model "$fixed" || (($? == 1))
+show "$folder/lib/cli/onnxgraph" diff $model "$fixed" || (($? == 1))

@@ -4,5 +4,3 @@ foreach name : ['shiftvit-modify', 't2t-gen-cfg', 'tood-convert', 'wav2vec2-modi
 endforeach
 
 subdir('resnest-pth2onnx')
-
-subdir('onnxgraph')

@@ -20,7 +20,10 @@ subdir('ir')
 subdir('edit')
 subdir('codec')
 subdir('ops')
+subdir('weights')
+subdir('rewrite')
 subdir('passes')
+subdir('analysis')
 
 lib_include = include_directories('.')
 lib_args = ['-DOG_VERSION="@0@"'.format(meson.project_version())]

@@ -1,1 +1,8 @@
-lib_sources += files('arena.c', 'error.c', 'map.c', 'memory.c', 'system.c', 'table.c')
+lib_sources += files(
+  'arena.c',
+  'error.c',
+  'map.c',
+  'memory.c',
+  'system.c',
+  'table.c',
+)

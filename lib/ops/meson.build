@@ -1,4 +1,5 @@
 lib_sources += files(
+  'annotate.c',
   'array.c',
   'array_math.c',
   'array_number.c',

@@ -1,5 +1,5 @@
 /* The list of passes. */
-#include "passes/pass.h"
+#include "rewrite/pass.h"
 
 #define PASS(name) extern const struct og_pass ogi_pass_##name;
 #include "passes/passes.def"

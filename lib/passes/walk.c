@@ -1,6 +1,6 @@
 #include "passes/walk.h"
 
-#include "passes/pass.h"
+#include "rewrite/pass.h"
 
 static og_status visit_with_subgraphs(og_node *node, ogi_node_visitor visit, void *context)
 {

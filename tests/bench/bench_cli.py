@@ -20,7 +20,7 @@ from harness import (
     release_build,
 )
 
-TARGET = "examples/onnxgraph/onnxgraph"
+TARGET = "lib/cli/onnxgraph"
 SIZES = (100_000, 1_000_000)
 NODES_PER_CHANGE = 1000
 

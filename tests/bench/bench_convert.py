@@ -12,7 +12,7 @@ import onnxruntime
 import generated_models
 import harness
 
-TOOL = "examples/onnxgraph/onnxgraph"
+TOOL = "lib/cli/onnxgraph"
 
 PEER_FLOAT16 = """
 import sys, onnx

@@ -26,7 +26,7 @@ sys.path.append(str(ROOT / "tests" / "python"))
 
 import shape_oracle as oracle
 
-TOOL = "examples/onnxgraph/onnxgraph"
+TOOL = "lib/cli/onnxgraph"
 PEER = "import onnx.shape_inference as s, sys; s.infer_shapes_path(*sys.argv[1:], data_prop=True)"
 
 

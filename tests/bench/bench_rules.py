@@ -73,7 +73,7 @@ def check(tool: Path, model: real_models.RealModel) -> tuple[Outcome, Outcome]:
 
 
 def main(words: list[str]) -> None:
-    tool = harness.release_build("examples/onnxgraph/onnxgraph") / "examples/onnxgraph/onnxgraph"
+    tool = harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     passes = json.loads(harness.run_once([tool, "passes", "--json"]).stdout)
     rules = [each["name"] for each in passes if "simplify" not in each["flags"]]
     failed = []

@@ -114,7 +114,7 @@ def scaling(tool: Path) -> Iterator[list[object]]:
 
 
 def main(words: list[str]) -> None:
-    tool = harness.release_build("examples/onnxgraph/onnxgraph") / "examples/onnxgraph/onnxgraph"
+    tool = harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     print(harness.machine(), end="\n\n")
     if models := real_models.select(words):
         header = ["Model", "Nodes", "Ours", *PEERS, "Error", "Time", "Faster", "Memory", "Smaller"]

@@ -11,7 +11,7 @@ import onnxruntime
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("OG_BUILD_DIR", "build")
 EXAMPLES = BUILD / "examples"
-TOOL = EXAMPLES / "onnxgraph" / "onnxgraph"
+TOOL = BUILD / "lib" / "cli" / "onnxgraph"
 LIBRARY = BUILD / "lib" / "libonnxgraph.so"
 MODELS = ROOT / "tests" / "data" / "models"
 CASES = ROOT / "tests" / "data" / "cases"

@@ -35,7 +35,7 @@ COMMANDS = [
     "passes",
     "optimize",
 ]
-MANUAL = ROOT / "examples" / "onnxgraph" / "onnxgraph.1"
+MANUAL = ROOT / "lib" / "cli" / "onnxgraph.1"
 
 
 def on_terminal(*arguments, feed=None, **environment):

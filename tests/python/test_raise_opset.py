@@ -178,7 +178,7 @@ def only_allows_more(old, new):
 
 
 def test_every_breaking_change_in_the_schemas_has_a_step_and_a_case():
-    source = (ROOT / "lib" / "passes" / "opset_steps.c").read_text()
+    source = (ROOT / "lib" / "passes" / "convert" / "opset_steps.c").read_text()
     steps = {(name, int(opset)) for name, opset in re.findall(r'\{"(\w+)", (\d+), ', source)}
     breaking = {
         (name, new.since_version)

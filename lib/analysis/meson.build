@@ -1,0 +1,5 @@
+lib_sources += files(
+  'check.c',
+  'cut.c',
+  'cut_nodes.c',
+)

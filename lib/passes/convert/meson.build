@@ -1,0 +1,4 @@
+lib_sources += files(
+  'opset_steps.c',
+  'raise_opset.c',
+)

@@ -1,0 +1,18 @@
+lib_sources += files(
+  'attention.c',
+  'conv1d_to_conv2d.c',
+  'drop_empty_slices.c',
+  'fold_transposed_batch_norm.c',
+  'gathers_to_split.c',
+  'int32_topk.c',
+  'layout.c',
+  'rebuild_attention.c',
+  'reflect_pad_to_slices.c',
+  'resize_to_nearest.c',
+  'rows.c',
+  'split_average_pool.c',
+  'split_large_kernel_conv.c',
+  'split_qkv_matmul.c',
+  'static_reshape.c',
+  'transpose_wide_conv.c',
+)

@@ -1,0 +1,284 @@
+/*
+ * Attention blocks are built anew in the one form that an NPU compiler fuses into a single kernel.
+ * Only a block's result is replaced, so whatever else reads from inside it keeps what it needs.
+ */
+#include "passes/npu/attention.h"
+#include "passes/npu/rows.h"
+
+#include <math.h>
+
+static const char *const head_labels[] = {"q", "k", "v"};
+
+struct builder {
+    struct ogi_run *run;
+    const struct ogi_attention *block;
+    uint64_t index;
+};
+
+static og_node *add(const struct builder *builder, const char *part, const char *label,
+                    const char *op_type, const char *first, const char *second)
+{
+    return ogi_add_named_node(builder->run, op_type, (const char *[]){first, second},
+                              second ? 2 : 1, "%llu.%s_%s", (unsigned long long)builder->index,
+                              part, label);
+}
+
+static const char *result_of(const og_node *node)
+{
+    return og_node_output(node, 0);
+}
+
+/* A constant of the block's type, whose elements are all `number`. */
+static const char *add_filled(const struct builder *builder, const char *label, double number,
+                              const int64_t *dims, size_t rank)
+{
+    struct ogi_array array = {0};
+    og_status status = ogi_array_of_doubles(&array, og_tensor_dtype(builder->block->output.weight),
+                                            NULL, 0, &number);
+    if (status == OG_OK)
+        status = ogi_array_broadcast(&array, &array, dims, rank);
+    return ogi_add_result(builder->run, label, status, &array);
+}
+
+static const char *add_projection(const struct builder *builder, const char *part,
+                                  const struct ogi_projection *projection, const char *input,
+                                  int64_t width)
+{
+    struct ogi_run *run = builder->run;
+    const char *weight = og_tensor_name(projection->weight);
+    if (projection->is_transposed || width != projection->width) {
+        struct ogi_array array = {0};
+        og_status status = ogi_array_of_tensor(&array, projection->weight);
+        if (status == OG_OK && projection->is_transposed)
+            status = ogi_array_transpose(&array, &array, (const int64_t[]){1, 0});
+        if (status == OG_OK)
+            status = ogi_array_slice(&array, &array, 1, projection->first, width, 1);
+        weight = ogi_add_result(run, "weight", status, &array);
+    }
+    const char *bias = !projection->bias ? add_filled(builder, "bias", 0, &width, 1)
+                       : width == projection->width
+                           ? og_tensor_name(projection->bias)
+                           : ogi_add_columns(run, projection->bias, projection->first, width);
+    og_node *product = add(builder, part, "matmul", "MatMul", input, weight);
+    return result_of(add(builder, part, "add", "Add", result_of(product), bias));
+}
+
+static const char *add_transpose(const struct builder *builder, const char *part, const char *label,
+                                 const char *value, const int64_t perm[4])
+{
+    og_node *transpose = add(builder, part, label, "Transpose", value, NULL);
+    og_node_set_ints(transpose, "perm", perm, 4);
+    return result_of(transpose);
+}
+
+static const char *add_reshape(const struct builder *builder, const char *part, const char *value,
+                               const int64_t *dims, size_t rank)
+{
+    const char *target = ogi_add_ints(builder->run, "shape", dims, rank);
+    return result_of(add(builder, part, "reshape", "Reshape", value, target));
+}
+
+/* The mask to add, with a row for each token. Blocks that share a mask share this too. */
+static const char *add_mask(const struct builder *builder)
+{
+    const struct ogi_attention *block = builder->block;
+    const int64_t dims[] = {block->dims[OGI_BATCH], 1, block->dims[OGI_TOKEN],
+                            block->dims[OGI_TOKEN]};
+    const uint64_t key[] = {(uintptr_t)builder->run->graph, (uintptr_t)block->mask,
+                            block->subtracts_mask, (uint64_t)dims[0], (uint64_t)dims[2]};
+    union ogi_word *note = ogi_map_put(builder->run->memo, key, sizeof key);
+    if (!note)
+        ogi_rewrite_check(builder->run, OG_ERROR_MEMORY);
+    if (!note || note->pointer)
+        return note ? note->pointer : NULL;
+    const char *mask = block->mask;
+    if (block->subtracts_mask)
+        mask = result_of(add(builder, "mask", "neg", "Neg", mask, NULL));
+    const char *target = ogi_add_ints(builder->run, "mask_shape", dims, 4);
+    note->pointer = (void *)result_of(add(builder, "mask", "expand", "Expand", mask, target));
+    return note->pointer;
+}
+
+static const char *add_context(const struct builder *builder, const char *input)
+{
+    static const int64_t heads_first[] = {0, 2, 1, 3};
+    const struct ogi_attention *block = builder->block;
+    const int64_t *dims = block->dims;
+    const int64_t cut[] = {dims[OGI_BATCH], dims[OGI_TOKEN], dims[OGI_HEAD], dims[OGI_FEATURE]};
+    const int64_t rows[] = {cut[0] * cut[1], cut[2] * cut[3]};
+    const char *heads[3];
+    for (size_t i = 0; i < 3; i++) {
+        const char *value =
+            add_projection(builder, head_labels[i], &block->heads[i], input, rows[1]);
+        value = add_reshape(builder, head_labels[i], value, cut, 4);
+        heads[i] = add_transpose(builder, head_labels[i], "transpose", value, heads_first);
+    }
+    heads[1] = add_transpose(builder, "k", "transpose2", heads[1], (const int64_t[]){0, 1, 3, 2});
+
+    const char *value = result_of(add(builder, "qk", "matmul", "MatMul", heads[0], heads[1]));
+    const char *scale = add_filled(builder, "scale", block->scale, NULL, 0);
+    value = result_of(ogi_add_named_node(builder->run, "Mul", INPUTS(value, scale), "bert_%llu.mul",
+                                         (unsigned long long)builder->index));
+    if (block->mask)
+        value = result_of(add(builder, "mask", "add", "Add", value, add_mask(builder)));
+    og_node *softmax = add(builder, "qk", "softmax", "Softmax", value, NULL);
+    og_node_set_int(softmax, "axis", 3);
+    value = result_of(add(builder, "context", "matmul", "MatMul", result_of(softmax), heads[2]));
+    value = add_transpose(builder, "context", "transpose", value, heads_first);
+    return add_reshape(builder, "context", value, rows, 2);
+}
+
+/* The pass's notes for a whole model. */
+struct notes {
+    bool has_example;
+    struct ogi_attention example;
+    uint64_t block_count;
+};
+
+static og_status rebuild(struct ogi_run *run, const struct ogi_attention *block, uint64_t index)
+{
+    const struct builder builder = {run, block, index};
+    const struct ogi_fact *result = ogi_facts_output(run->facts, block->end, 0);
+    TRY(ogi_rewrite_begin(run, block->end));
+    const char *input = ogi_layout_enter(run, &ogi_rows, block->end, block->heads[0].input);
+    const char *zeros = add_filled(&builder, "zeros", 0, &block->heads[0].depth, 1);
+    const char *value = result_of(add(&builder, "start", "add", "Add", input, zeros));
+    const char *residual = block->residual == block->heads[0].input
+                               ? value
+                               : ogi_layout_enter(run, &ogi_rows, block->end, block->residual);
+    value = add_context(&builder, value);
+    value = add_projection(&builder, "output", &block->output, value, block->output.width);
+    og_node *end = add(&builder, "end", "add", "Add", value, residual);
+    ogi_take_over(run, block->end, result->rank == 2 ? end : ogi_rows.leave(run, end, 0, result));
+    return ogi_rewrite_commit(run, "rebuilt as attention block %llu", (unsigned long long)index);
+}
+
+/* Whether the node is `<number>.<label>`, as this pass names its own. */
+static bool is_named(const og_node *node, const char *label)
+{
+    const char *name = og_node_name(node);
+    size_t digits = strspn(name, "0123456789");
+    return digits && name[digits] == '.' && strcmp(name + digits + 1, label) == 0;
+}
+
+/* A block has to start with an Add, but needs no Add of zeros after a real one. */
+static og_status drop_spare_start(struct ogi_run *run, og_node *start)
+{
+    const og_tensor *zeros = og_node_constant(start, 1);
+    bool is_spare = zeros && ogi_producer(start, 0, "Add") &&
+                    ogi_fact_same_shape(ogi_facts_input(run->facts, start, 0),
+                                        ogi_facts_output(run->facts, start, 0));
+    if (is_spare)
+        TRY(ogi_is_filled_with(zeros, 0, &is_spare));
+    if (!is_spare)
+        return OG_OK;
+    TRY(ogi_rewrite_begin(run, start));
+    ogi_replace_node(run, start, og_node_input(start, 0));
+    return ogi_rewrite_commit(run, "removed, as the Add before it starts the block");
+}
+
+static bool is_alike(const struct ogi_attention *a, const struct ogi_attention *b)
+{
+    return memcmp(a->dims, b->dims, sizeof a->dims) == 0 && !a->mask == !b->mask &&
+           (a->heads[0].weight == a->heads[1].weight) == (b->heads[0].weight == b->heads[1].weight);
+}
+
+static struct notes *get_notes(struct ogi_run *run)
+{
+    union ogi_word *word = ogi_map_put_text(run->memo, "notes");
+    if (word && !word->pointer)
+        word->pointer = ogi_arena_alloc(&run->memo->entries, sizeof(struct notes));
+    return word ? word->pointer : NULL;
+}
+
+static og_status rebuild_if_block(struct ogi_run *run, og_node *node, struct notes *notes)
+{
+    struct ogi_attention block;
+    if (is_named(node, "end_add") || !ogi_find_attention(run, node, &block) ||
+        !isfinite(block.scale) || (notes->has_example && !is_alike(&block, &notes->example)))
+        return OG_OK;
+    return rebuild(run, &block, notes->block_count++);
+}
+
+static og_status visit_graph(struct ogi_run *run, og_graph *graph)
+{
+    struct notes *notes = get_notes(run);
+    og_node **nodes = notes ? og_graph_get_nodes(graph, "Add", NULL) : NULL;
+    if (!nodes)
+        return OG_ERROR_MEMORY;
+    uint64_t count_before = notes->block_count;
+    og_status status = OG_OK;
+    for (og_node **node = nodes; *node && status == OG_OK; node++)
+        if (!og_node_is_removed(*node))
+            status = rebuild_if_block(run, *node, notes);
+    og_free((void *)nodes);
+    if (status != OG_OK || notes->block_count == count_before)
+        return status;
+
+    nodes = og_graph_get_nodes(graph, NULL, NULL);
+    if (!nodes)
+        return OG_ERROR_MEMORY;
+    bool has_started = false;
+    for (og_node **node = nodes; *node && status == OG_OK; node++) {
+        bool is_start = og_node_is(*node, "Add") && is_named(*node, "start_add");
+        has_started |= is_start;
+        if (has_started && !og_node_is_removed(*node))
+            status = is_start ? drop_spare_start(run, *node) : ogi_keep_rows(run, *node);
+    }
+    og_free((void *)nodes);
+    return status;
+}
+
+/* Whether the node is where the block starts: it gives or reads the input of the projections. */
+static bool starts(const og_node *node, const struct ogi_attention *block)
+{
+    const char *input = block->heads[0].input;
+    for (const og_node *at = NULL; input;
+         input = og_node_is(at, "Reshape") ? og_node_input(at, 0) : NULL) {
+        at = og_graph_get_prev_node(og_node_graph(block->end), input);
+        if (at == node || og_node_input(node, 0) == input)
+            return true;
+    }
+    return og_graph_get_prev_node(og_node_graph(block->end), block->residual) == node;
+}
+
+static og_status find_example(struct ogi_run *run)
+{
+    const char *names[] = {run->options.start_node, run->options.end_node};
+    if (!names[0] && !names[1])
+        return OG_OK;
+    og_node *nodes[2];
+    for (size_t i = 0; i < 2; i++) {
+        if (!names[i])
+            return ogi_fail(OG_ERROR_ARGUMENT,
+                            "rebuild-attention needs both a start and an end node");
+        nodes[i] = og_graph_get_node(og_model_graph(run->model), names[i]);
+        if (!nodes[i])
+            return ogi_fail(OG_ERROR_ARGUMENT, "rebuild-attention: there is no node '%s'",
+                            names[i]);
+    }
+    struct notes *notes = get_notes(run);
+    if (!notes)
+        return OG_ERROR_MEMORY;
+    notes->has_example = true;
+    if (!ogi_find_attention(run, nodes[1], &notes->example))
+        return ogi_fail(OG_ERROR_ARGUMENT,
+                        "'%s' is not the residual Add of a self-attention block with constant "
+                        "weights and fixed shapes",
+                        names[1]);
+    if (!starts(nodes[0], &notes->example))
+        return ogi_fail(
+            OG_ERROR_ARGUMENT,
+            "'%s' neither gives nor reads the input of the attention block that ends at '%s'",
+            names[0], names[1]);
+    return OG_OK;
+}
+
+const struct og_pass ogi_pass_rebuild_attention = {
+    .name = "rebuild-attention",
+    .summary = "Rebuild fixed-shape self-attention in the form that NPU compilers fuse",
+    .flags = OG_PASS_EXACT,
+    .visit_model = find_example,
+    .visit_graph = visit_graph,
+    .once = true,
+};

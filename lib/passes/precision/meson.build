@@ -1,0 +1,6 @@
+lib_sources += files(
+  'float16_plan.c',
+  'narrow.c',
+  'narrow_types.c',
+  'to_float16.c',
+)

@@ -1,0 +1,144 @@
+#include "passes/simplify/reshape.h"
+
+#include "ops/operators.h"
+
+/* Whether the node leaves the elements in their order, as a Transpose of unit axes does too. */
+static bool only_reshapes(struct ogi_run *run, const og_node *node)
+{
+    if (!og_node_is(node, "Transpose"))
+        return ogi_node_is_one_of(node, OP_TYPES("Reshape", "Flatten", "Squeeze", "Unsqueeze"));
+    const struct ogi_fact *input = ogi_facts_input(run->facts, node, 0);
+    struct ogi_ints perm;
+    if (input->rank < 0 || !ogi_get_perm(run, node, &perm))
+        return false;
+    int64_t latest = -1;
+    for (size_t i = 0; i < perm.count; i++) {
+        if (ogi_dim_is(input->dims[perm.at[i]], 1))
+            continue;
+        if (perm.at[i] < latest)
+            return false;
+        latest = perm.at[i];
+    }
+    return true;
+}
+
+/* The axes that an Unsqueeze gives its output, or another node takes from its input, as bits. */
+static bool get_unit_axes(struct ogi_run *run, const og_node *node, uint64_t *bits)
+{
+    const struct ogi_fact *wide = !og_node_is(node, "Unsqueeze")
+                                      ? ogi_facts_input(run->facts, node, 0)
+                                      : ogi_facts_output(run->facts, node, 0);
+    struct ogi_ints axes;
+    if (!ogi_get_ints(run, node, "axes", 1, &axes) || !axes.count ||
+        !ogi_normalize_axes(axes.at, axes.count, wide->rank))
+        return false;
+    *bits = 0;
+    for (size_t i = 0; i < axes.count; i++)
+        *bits |= (uint64_t)1 << axes.at[i];
+    return true;
+}
+
+/* The axes of two Squeezes, or of two Unsqueezes, as those of one. */
+static bool join_axes(struct ogi_run *run, const og_node *first, const og_node *second,
+                      struct ogi_ints *axes)
+{
+    bool squeeze = og_node_is(second, "Squeeze");
+    uint64_t outer, inner;
+    if (!og_node_is(first, og_node_op_type(second)) ||
+        !(squeeze || og_node_is(second, "Unsqueeze")) ||
+        !get_unit_axes(run, squeeze ? first : second, &outer) ||
+        !get_unit_axes(run, squeeze ? second : first, &inner))
+        return false;
+    /* The inner axes count only those that the outer ones leave. */
+    axes->count = 0;
+    for (int axis = 0; axis < 64; axis++) {
+        if ((outer >> axis | inner) & 1)
+            axes->at[axes->count++] = axis;
+        if (!(outer >> axis & 1))
+            inner >>= 1;
+    }
+    return true;
+}
+
+/* Whether a Reshape's target means the same for an input like `other`: a 0 copies a size. */
+static bool target_suits(struct ogi_run *run, const og_node *node, const struct ogi_fact *other)
+{
+    if (og_node_get_int(node, "allowzero", 0))
+        return true;
+    const struct ogi_fact *input = ogi_facts_input(run->facts, node, 0);
+    size_t count;
+    const ogi_dim *entries =
+        ogi_fact_elements(run->facts, ogi_facts_input(run->facts, node, 1), &count);
+    for (int axis = 0; entries && axis < (int)count; axis++) {
+        if (ogi_dim_is(entries[axis], -1) || ogi_dim_lowest(entries[axis]) > 0 ||
+            (input->rank >= 0 && axis >= input->rank))
+            continue;
+        if (axis >= input->rank || axis >= other->rank ||
+            !ogi_dim_equal(input->dims[axis], other->dims[axis]))
+            return false;
+    }
+    return entries != NULL;
+}
+
+/* The reduction whose dropped axes an Unsqueeze puts back, or NULL. */
+static og_node *undone_reduction(struct ogi_run *run, const og_node *node)
+{
+    og_node *reduce = og_node_is(node, "Unsqueeze") ? ogi_sole_producer(node, 0, NULL) : NULL;
+    const char *op_type = og_node_op_type(reduce);
+    uint64_t dropped, added;
+    if (!reduce || strncmp(op_type, "Reduce", strlen("Reduce")) != 0 ||
+        !og_node_is(reduce, op_type) || !ogi_operator_find(reduce) ||
+        og_node_get_int(reduce, "keepdims", 1) || !get_unit_axes(run, reduce, &dropped) ||
+        !get_unit_axes(run, node, &added))
+        return NULL;
+    return dropped == added ? reduce : NULL;
+}
+
+static og_status visit(struct ogi_run *run, og_node *node)
+{
+    og_node *reduce = undone_reduction(run, node);
+    if (reduce) {
+        TRY(ogi_rewrite_begin(run, reduce));
+        ogi_rewrite_touch(run, node);
+        og_graph_remove_node(run->graph, node);
+        og_node_set_int(reduce, "keepdims", 1);
+        og_node_set_output(reduce, 0, og_node_output(node, 0));
+        return ogi_rewrite_commit(run, "keeps the axes that Unsqueeze '%s' put back",
+                                  ogi_node_label(node));
+    }
+
+    og_node *first = ogi_producer(node, 0, NULL);
+    if (!only_reshapes(run, first) || !only_reshapes(run, node) || !ogi_has_input(first, 0))
+        return OG_OK;
+    const char *source = og_node_input(first, 0);
+    const struct ogi_fact *from = ogi_facts_input(run->facts, first, 0);
+    if (ogi_fact_same_shape(from, ogi_facts_output(run->facts, node, 0)) &&
+        ogi_can_replace(node, source))
+        return ogi_forward(run, node, source, "undoes the change of shape before it");
+
+    struct ogi_ints list;
+    if (join_axes(run, first, node, &list)) {
+        TRY(ogi_rewrite_begin(run, node));
+        og_node_set_input(node, 0, source);
+        og_node_set_axes(node, list.at, list.count);
+    } else if (og_node_is(node, "Reshape") && target_suits(run, node, from)) {
+        TRY(ogi_rewrite_begin(run, node));
+        og_node_set_input(node, 0, source);
+    } else if (ogi_sole_producer(node, 0, NULL) &&
+               ogi_find_reshape_target(run, node, from, &list)) {
+        TRY(ogi_rewrite_begin(run, node));
+        ogi_recast_as_reshape(run, node, source, &list);
+    } else {
+        return OG_OK;
+    }
+    return ogi_rewrite_commit(run, "merged with %s '%s'", og_node_op_type(first),
+                              ogi_node_label(first));
+}
+
+const struct og_pass ogi_pass_merge_reshapes = {
+    .name = "merge-reshapes",
+    .summary = "Merge consecutive Reshape, Flatten, Squeeze and Unsqueeze nodes",
+    .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .op_types = OP_TYPES("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
+    .visit_node = visit,
+};

@@ -1,0 +1,32 @@
+/* What the rules that rebuild a region share: nodes with names of their choice, and patterns. */
+#ifndef OGI_REWRITE_BUILD_H
+#define OGI_REWRITE_BUILD_H
+
+#include "rewrite/pass.h"
+
+/* Call `rewrite` if the pattern fits with `node` as its last node. */
+og_status ogi_if_matched(struct ogi_run *run, og_node *node, const char *pattern,
+                         og_status (*rewrite)(struct ogi_run *run, const og_match *match));
+
+/* Whether the list attribute is absent, or holds nothing but `value`. */
+bool ogi_attr_is_all(const og_node *node, const char *name, int64_t value);
+/* Whether `auto_pad` makes the node's padding depend on its input. */
+bool ogi_pads_itself(const og_node *node);
+/* Whether runtimes can be trusted with a Slice, beside this node, along an axis of this size. */
+bool ogi_can_slice(const og_node *node, ogi_dim size);
+
+/* The rest is for use in a rewrite. */
+
+/* Like ogi_add_node(), with this name rather than one made from the subject. */
+og_node *ogi_add_named_node(struct ogi_run *run, const char *op_type, const char *const *inputs,
+                            size_t input_count, const char *format, ...) OGI_PRINTF(5, 6);
+/* Like ogi_add_array(), for the result of arithmetic that ended with `status`. It is released. */
+const char *ogi_add_result(struct ogi_run *run, const char *label, og_status status,
+                           struct ogi_array *array);
+/* A new constant: `count` positions of a tensor's last axis. */
+const char *ogi_add_columns(struct ogi_run *run, const og_tensor *tensor, int64_t first,
+                            int64_t count);
+/* Remove `node`, and give its output 0, by name, to a new node whose own nothing reads yet. */
+void ogi_take_over(struct ogi_run *run, og_node *node, og_node *successor);
+
+#endif
