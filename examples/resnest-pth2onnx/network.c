@@ -74,7 +74,7 @@ static bool check_shape(struct builder *builder, const struct entry *entry,
 {
     bool fits = entry->rank == rank && entry->count > 0;
     const char *origin = NULL;
-    int64_t dims[MAX_RANK];
+    int64_t dims[MAX_RANK] = {0};
     for (size_t axis = 0; axis < rank; axis++) {
         dims[axis] = shape[axis].count;
         if (fits && dims[axis] && dims[axis] != entry->dims[axis]) {

@@ -21,6 +21,12 @@ OG_API bool og_node_is_removed(const og_node *node);
 
 /** @return The node's name. Names from a file may be empty or repeated. */
 OG_API const char *og_node_name(const og_node *node);
+/**
+ * @return What messages and reports call the node: its name, else that of its first output that is
+ *         not omitted, else its operator.
+ * @since 1.1
+ */
+OG_API const char *og_node_label(const og_node *node);
 /** Give the node exactly this name. */
 OG_API og_status og_node_set_name(og_node *node, const char *name);
 

@@ -53,7 +53,7 @@ static og_status check_definition(struct check *check, const struct ogi_value *v
 
 static og_status check_ports(struct check *check, const og_node *node, bool has_cycle)
 {
-    const char *title = ogi_node_title(node);
+    const char *title = og_node_label(node);
     for (uint32_t i = 0; i < node->port_count[OG_BEFORE]; i++) {
         struct ogi_value *value = node->ports[OG_BEFORE][i].value;
         if (value && !ogi_value_definition(value))
@@ -66,7 +66,7 @@ static og_status check_ports(struct check *check, const og_node *node, bool has_
         if (producer && producer->order > node->order)
             FAULT(check, OG_FAULT_ORDER, node,
                   "node '%s' stands before '%s', which produces its input '%s'", title,
-                  ogi_node_title(producer), value->name);
+                  og_node_label(producer), value->name);
     }
     for (uint32_t i = 0; i < node->port_count[OG_AFTER]; i++) {
         const struct ogi_value *value = node->ports[OG_AFTER][i].value;
@@ -91,7 +91,7 @@ static og_status check_tensor(struct check *check, const og_tensor *tensor, cons
 
 static og_status check_attrs(struct check *check, const og_node *node)
 {
-    const char *title = ogi_node_title(node);
+    const char *title = og_node_label(node);
     const og_graph *root = ogi_root_graph(ogi_node_graph(node));
     FOR_EACH (const og_attr, attr, node->attrs) {
         bool is_repeat = false;
@@ -126,7 +126,7 @@ static void check_labels(struct check *check, og_node *node)
     /* Imports came with IR 3. */
     if (!og_graph_opset(graph, og_node_domain(node)) && graph->model->ir_version >= 3)
         FAULT(check, OG_FAULT_OPSET, node, "node '%s' is of domain '%s', which is not imported",
-              ogi_node_title(node),
+              og_node_label(node),
               ogi_is_default_domain(og_node_domain(node)) ? "ai.onnx" : og_node_domain(node));
 }
 

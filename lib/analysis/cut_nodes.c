@@ -118,7 +118,7 @@ static og_status end_at_node(struct cut *cut, og_node *end, bool has_starts)
 {
     if (has_starts && end->mark != cut->after_start && end->mark != cut->on_path)
         return ogi_fail(OG_ERROR_GRAPH, "node '%s' does not come after any start node",
-                        ogi_node_title(end));
+                        og_node_label(end));
     for (size_t port = 0; port < end->port_count[OG_AFTER]; port++)
         TRY(list_once(cut, &cut->outputs, ogi_node_value(end, OG_AFTER, port)));
     TRY(VECTOR_RESERVE(cut->outputs, 1));
@@ -160,7 +160,7 @@ static og_status find_boundary(struct cut *cut, og_node *const *starts, size_t s
     for (size_t i = 0; i < start_count; i++)
         if (starts[i]->mark != cut->on_path)
             return ogi_fail(OG_ERROR_GRAPH, "node '%s' does not lead to any %s",
-                            ogi_node_title(starts[i]), ends ? "end node" : "output");
+                            og_node_label(starts[i]), ends ? "end node" : "output");
     return list_inputs(cut);
 }
 

@@ -3,6 +3,7 @@ lib_sources += files(
   'error.c',
   'map.c',
   'memory.c',
+  'suggest.c',
   'system.c',
   'table.c',
 )

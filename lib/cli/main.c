@@ -1,7 +1,7 @@
 /* onnxgraph: look at ONNX models and change them from the shell. */
+#include "base/suggest.h"
 #include "command.h"
 #include "support/fail.h"
-#include "support/suggest.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -29,15 +29,15 @@ static void print_overview(FILE *out)
 
 static const struct command *command_named(const char *name)
 {
-    struct suggestions nearest = {.wanted = name};
+    struct ogi_suggestions nearest = {.wanted = name};
     for (const struct command *const *each = commands; *each != NULL; each++) {
         if (strcmp((*each)->name, name) == 0)
             return *each;
-        consider_name(&nearest, (*each)->name);
+        ogi_consider_name(&nearest, (*each)->name);
     }
     if (name[0] == '-')
         fail_usage("unknown option '%s'", name);
-    fail_usage("unknown command '%s'%s", name, suggestion_text(&nearest));
+    fail_usage("unknown command '%s'%s", name, ogi_suggestion_text(&nearest));
 }
 
 static int dispatch(int argc, char **argv)

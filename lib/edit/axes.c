@@ -25,7 +25,7 @@ static const struct axes_form {
 
 static og_status set_axes_input(og_node *node, size_t input, const int64_t *axes, size_t count)
 {
-    char *name = ogi_format("%s_axes", ogi_node_title(node));
+    char *name = ogi_format("%s_axes", og_node_label(node));
     if (!name)
         return OG_ERROR_MEMORY;
     og_graph *graph = ogi_node_graph(node);
@@ -51,7 +51,7 @@ static og_status set_axes(og_node *node, const int64_t *axes, size_t count)
             return og_node_set_ints(node, "axes", axes, count);
     }
     return ogi_fail(OG_ERROR_UNSUPPORTED, "node '%s': %s has no axes at opset %" PRId64,
-                    ogi_node_title(node), node->op_type, opset);
+                    og_node_label(node), node->op_type, opset);
 }
 
 og_status og_node_set_axes(og_node *node, const int64_t *axes, size_t count)

@@ -3,6 +3,7 @@
 
 #include "edit/rename.h"
 #include "ir/node.h"
+#include "ir/type.h"
 
 #include <stdio.h>
 
@@ -223,8 +224,7 @@ static og_status rename_symbol(struct symbols *symbols, og_type *type, size_t ax
                                const char *symbol)
 {
     union ogi_word *name = ogi_map_find_text(&symbols->known[1], symbol);
-    /* "", "?" and "-1" stand for an unknown size, and tie nothing together. */
-    if (!ogi_map_find_text(&symbols->known[0], symbol) || strchr("?-", *symbol))
+    if (!ogi_map_find_text(&symbols->known[0], symbol) || ogi_is_placeholder(symbol))
         return OG_OK;
     if (!name->pointer)
         name->pointer = (void *)free_name(symbols->job, is_symbol_taken, symbols, symbol);

@@ -12,7 +12,7 @@ og_status ogi_fail_undefined(const struct ogi_value *value)
         return ogi_fail(OG_ERROR_GRAPH, "nothing produces '%s', an output of graph '%s'",
                         value->name, og_graph_name(value->graph));
     return ogi_fail(OG_ERROR_GRAPH, "node '%s' reads '%s', which nothing defines",
-                    ogi_node_title(value->readers->node), value->name);
+                    og_node_label(value->readers->node), value->name);
 }
 
 og_status ogi_fail_redefined(const struct ogi_value *value)
@@ -21,11 +21,11 @@ og_status ogi_fail_redefined(const struct ogi_value *value)
     if (port && port->next)
         return ogi_fail(OG_ERROR_GRAPH,
                         "'%s' is defined twice: nodes '%s' and '%s' both produce it", value->name,
-                        ogi_node_title(port->next->node), ogi_node_title(port->node));
+                        og_node_label(port->next->node), og_node_label(port->node));
     if (port)
         return ogi_fail(OG_ERROR_GRAPH,
                         "'%s' is defined twice: node '%s' produces it, and it is an %s",
-                        value->name, ogi_node_title(port->node),
+                        value->name, og_node_label(port->node),
                         ogi_value_mention(value, OGI_INPUTS) ? "input" : "initializer");
     return ogi_fail(OG_ERROR_GRAPH,
                     "'%s' is defined twice: it is listed twice as an input or initializer",

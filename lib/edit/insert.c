@@ -62,7 +62,7 @@ static og_status insert_node(og_graph *graph, og_node *anchor, size_t port, og_s
         return ogi_fail(OG_ERROR_ARGUMENT, "the side must be OG_BEFORE or OG_AFTER");
     if (node == anchor)
         return ogi_fail(OG_ERROR_ARGUMENT, "node '%s' cannot be its own anchor",
-                        ogi_node_title(node));
+                        og_node_label(node));
     TRY(ogi_require_port(anchor, side, port));
     return side == OG_BEFORE ? insert_before(&anchor->ports[side][port], node)
                              : insert_after(&anchor->ports[side][port], node);

@@ -70,7 +70,8 @@ static og_status prune(og_graph *graph, void *flags)
         return ogi_fail(OG_ERROR_ARGUMENT, "unknown flag for pruning");
     if (graph->has_subgraphs)
         FOR_EACH (og_node, node, graph->nodes.first)
-            TRY(ogi_each_subgraph(node, prune, flags));
+            FOR_EACH_SUBGRAPH (subgraph, node)
+                TRY(prune(subgraph, flags));
     struct ogi_reach reach = {.mark = ogi_new_mark(graph->model)};
     og_status status = sweep(&reach, graph, *(uint32_t *)flags);
     free(reach.values.items);

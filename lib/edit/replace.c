@@ -83,7 +83,7 @@ static og_status bypass_node(og_graph *graph, og_node *node, size_t port)
         if (i > 0 && (output->readers || keeps_its_name(output)))
             return ogi_fail(OG_ERROR_GRAPH,
                             "node '%s' cannot be bypassed: its output '%s' is in use",
-                            ogi_node_title(node), output->name);
+                            og_node_label(node), output->name);
         if (!keeps_its_name(output))
             TRY(ogi_drop_value_info(output));
     }

@@ -29,7 +29,7 @@ og_status ogi_refuse_cycle(og_node *node, struct ogi_value *value, void *context
     (void)context;
     return ogi_fail(OG_ERROR_GRAPH,
                     "there is a cycle: node '%s' reads '%s', which depends on its own output",
-                    ogi_node_title(node), value->name);
+                    og_node_label(node), value->name);
 }
 
 static og_status open_node(struct walk *walk, og_node *node)

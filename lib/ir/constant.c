@@ -252,7 +252,7 @@ static og_status own_constant(og_node *node, size_t index, og_tensor **tensor)
     TRY(ogi_value_tensor(value, tensor));
     if (!*tensor || (*tensor)->is_sparse)
         return ogi_fail(OG_ERROR_NOT_FOUND, "input %zu of node '%s', '%s', is not a constant",
-                        index, ogi_node_title(node), port->value->name);
+                        index, og_node_label(node), port->value->name);
     if (is_only_use(value, port))
         return OG_OK;
     struct ogi_value *copy;

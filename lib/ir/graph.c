@@ -59,10 +59,11 @@ static struct ogi_list *list_of(const struct ogi_element *item)
                                       : &graph->declarations[item->part - OGI_INPUTS];
 }
 
-static og_status refresh_subgraph(og_graph *graph, void *context)
+static og_status refresh_subgraphs(const og_node *node)
 {
-    (void)context;
-    return ogi_refresh_captures(graph);
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        TRY(ogi_refresh_captures(subgraph));
+    return OG_OK;
 }
 
 static og_status link_in_list(struct ogi_element *item, void *before)
@@ -83,7 +84,7 @@ og_status ogi_graph_link(void *item, void *before)
     TRY(ogi_label_enter(node));
     TRY(ogi_node_link_ports(node, OG_BEFORE));
     TRY(ogi_node_link_ports(node, OG_AFTER));
-    return ogi_each_subgraph(node, refresh_subgraph, NULL);
+    return refresh_subgraphs(node);
 }
 
 og_status ogi_graph_place(void *item, void *before)
@@ -112,7 +113,7 @@ og_status ogi_graph_unlink(void *item)
     TRY(ogi_label_leave(node));
     TRY(ogi_node_unlink_ports(node, OG_BEFORE));
     TRY(ogi_node_unlink_ports(node, OG_AFTER));
-    return ogi_each_subgraph(node, refresh_subgraph, NULL);
+    return refresh_subgraphs(node);
 }
 
 og_status ogi_append_node(og_graph *graph, const char *name, const char *op_type, og_node **node)

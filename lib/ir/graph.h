@@ -42,17 +42,31 @@ static inline bool ogi_lists_weights_as_inputs(const og_model *model)
 /* The function or top-level graph that the graph lies in. */
 og_graph *ogi_root_graph(const og_graph *graph);
 
-/* Call `visit` on each subgraph directly below a node, until one fails. */
+/* The subgraphs directly below a node, through all its attributes. NULL past the last. */
+og_graph *ogi_first_subgraph(const og_node *node);
+og_graph *ogi_next_subgraph(const og_graph *subgraph);
+
+#define FOR_EACH_SUBGRAPH(subgraph, node)                         \
+    for (og_graph *subgraph = ogi_first_subgraph(node); subgraph; \
+         subgraph = ogi_next_subgraph(subgraph))
+
+/* Visit a graph and then all below it, or the main graph and all functions, until one fails. */
 typedef og_status ogi_graph_fn(og_graph *graph, void *context);
-og_status ogi_each_subgraph(const og_node *node, ogi_graph_fn *visit, void *context);
-/* The same for a graph and then all below it; and for the main graph and all functions. */
 og_status ogi_walk_graph(og_graph *graph, ogi_graph_fn *visit, void *context);
 og_status ogi_walk_model(og_model *model, ogi_graph_fn *visit, void *context);
+
+/*
+ * The same for nodes, in list order, those of a subgraph before its owner. `visit` may edit the
+ * graph: the nodes that it adds are not visited.
+ */
+typedef og_status ogi_node_fn(void *context, og_node *node);
+og_status ogi_visit_nodes(og_graph *graph, ogi_node_fn *visit, void *context);
+og_status ogi_visit_all_nodes(og_model *model, ogi_node_fn *visit, void *context);
 
 /* The values that a node needs: its inputs, then what its subgraphs capture. Zero it to start. */
 struct ogi_needs {
     uint32_t input;
-    const struct ogi_element *subgraph;
+    const og_graph *subgraph;
     const struct ogi_capture *capture;
 };
 

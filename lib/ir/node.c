@@ -21,9 +21,14 @@ const char *og_node_name(const og_node *node)
     return node->label ? node->label->text : "";
 }
 
-const char *ogi_node_title(const og_node *node)
+const char *og_node_label(const og_node *node)
 {
-    return node->label ? node->label->text : node->op_type;
+    if (!node || node->label)
+        return og_node_name(node);
+    for (uint32_t i = 0; i < node->port_count[OG_AFTER]; i++)
+        if (node->ports[OG_AFTER][i].value)
+            return node->ports[OG_AFTER][i].value->name;
+    return node->op_type;
 }
 
 static og_status set_name(og_node *node, const char *name)
@@ -142,7 +147,7 @@ og_status ogi_node_reserve_ports(og_node *node, og_side side, size_t more)
     if (more <= (room ? ((size_t)1 << (room - 1)) - count : 0))
         return OG_OK;
     if (more > INT32_MAX - count)
-        return ogi_fail(OG_ERROR_LIMIT, "node '%s' has too many ports", ogi_node_title(node));
+        return ogi_fail(OG_ERROR_LIMIT, "node '%s' has too many ports", og_node_label(node));
     room = 1;
     while ((size_t)1 << (room - 1) < count + more)
         room++;
@@ -221,7 +226,7 @@ og_status ogi_node_put_port(og_node *node, og_side side, size_t index, struct og
 
 static og_status no_such_port(const og_node *node, og_side side, size_t index)
 {
-    return ogi_fail(OG_ERROR_ARGUMENT, "node '%s' has no %s %zu", ogi_node_title(node),
+    return ogi_fail(OG_ERROR_ARGUMENT, "node '%s' has no %s %zu", og_node_label(node),
                     SIDE_NAMES[side], index);
 }
 
@@ -234,7 +239,7 @@ static og_status get_value(og_node *node, og_side side, const char *name, struct
 {
     if (!name)
         return ogi_fail(OG_ERROR_ARGUMENT, "the value for an %s of node '%s' is NULL",
-                        SIDE_NAMES[side], ogi_node_title(node));
+                        SIDE_NAMES[side], og_node_label(node));
     return ogi_value_get(ogi_node_graph(node), name, value);
 }
 

@@ -10,9 +10,6 @@ static inline struct ogi_value *ogi_node_value(const og_node *node, og_side side
     return node && index < node->port_count[side] ? node->ports[side][index].value : NULL;
 }
 
-/* The node's name, or else its operator, for messages. */
-const char *ogi_node_title(const og_node *node);
-
 bool ogi_is_default_domain(const char *domain);
 bool ogi_same_domain(const char *a, const char *b);
 

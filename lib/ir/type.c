@@ -406,3 +406,12 @@ og_status og_type_set_opaque(og_type *type, const char *domain, const char *name
 {
     return OGI_EDIT(type, set_opaque(type, domain, name));
 }
+
+bool ogi_is_placeholder(const char *symbol)
+{
+    static const char placeholders[][8] = {"", "?", "*", "None", "unk", "unknown"};
+    for (size_t i = 0; i < COUNT_OF(placeholders); i++)
+        if (strcmp(symbol, placeholders[i]) == 0)
+            return true;
+    return *symbol == '-' && symbol[1 + strspn(symbol + 1, "0123456789")] == '\0';
+}

@@ -13,6 +13,9 @@ og_status ogi_type_clear(og_type *type, og_type_kind kind);
 /* Like og_type_assign(), for a type that is in no list yet. */
 og_status ogi_type_fill(og_type *type, const og_type *from);
 
+/* Whether exporters write this symbol for any size that they do not know, so it ties nothing. */
+bool ogi_is_placeholder(const char *symbol);
+
 static inline bool ogi_is_declaration(const og_type *type)
 {
     return ogi_parent(type, OGI_GRAPH) != NULL;

@@ -3,27 +3,23 @@
 #include "ir/graph.h"
 
 /* The first subgraph in this attribute or a later one. */
-static struct ogi_element *first_subgraph(const struct ogi_element *attrs)
+static og_graph *subgraph_from(const struct ogi_element *attrs)
 {
     FOR_EACH (const og_attr, attr, attrs)
         if (ogi_attr_holds_graphs(attr) && attr->items)
-            return attr->items;
+            return (og_graph *)attr->items;
     return NULL;
 }
 
-static struct ogi_element *next_subgraph(const struct ogi_element *graph)
+og_graph *ogi_first_subgraph(const og_node *node)
 {
-    return graph->next ? graph->next : first_subgraph(graph->parent->next);
+    return node && ogi_node_graph(node)->has_subgraphs ? subgraph_from(node->attrs) : NULL;
 }
 
-og_status ogi_each_subgraph(const og_node *node, ogi_graph_fn *visit, void *context)
+og_graph *ogi_next_subgraph(const og_graph *subgraph)
 {
-    if (!ogi_node_graph(node)->has_subgraphs)
-        return OG_OK;
-    for (struct ogi_element *graph = first_subgraph(node->attrs); graph;
-         graph = next_subgraph(graph))
-        TRY(visit((og_graph *)graph, context));
-    return OG_OK;
+    const struct ogi_element *element = &subgraph->element;
+    return element->next ? (og_graph *)element->next : subgraph_from(element->parent->next);
 }
 
 struct ogi_value *ogi_next_capture(const og_node *node, struct ogi_needs *needs)
@@ -35,12 +31,12 @@ struct ogi_value *ogi_next_capture(const og_node *node, struct ogi_needs *needs)
             if (value)
                 return value;
         }
-        const struct ogi_element *graph =
-            needs->subgraph ? next_subgraph(needs->subgraph) : first_subgraph(node->attrs);
+        const og_graph *graph =
+            needs->subgraph ? ogi_next_subgraph(needs->subgraph) : ogi_first_subgraph(node);
         if (!graph)
             return NULL;
         needs->subgraph = graph;
-        needs->capture = ((const og_graph *)graph)->captures;
+        needs->capture = graph->captures;
     }
 }
 
@@ -50,9 +46,8 @@ og_status ogi_walk_graph(og_graph *graph, ogi_graph_fn *visit, void *context)
     if (!graph->has_subgraphs)
         return OG_OK;
     FOR_EACH (og_node, node, graph->nodes.first)
-        for (struct ogi_element *inner = first_subgraph(node->attrs); inner;
-             inner = next_subgraph(inner))
-            TRY(ogi_walk_graph((og_graph *)inner, visit, context));
+        FOR_EACH_SUBGRAPH (inner, node)
+            TRY(ogi_walk_graph(inner, visit, context));
     return OG_OK;
 }
 
@@ -61,5 +56,31 @@ og_status ogi_walk_model(og_model *model, ogi_graph_fn *visit, void *context)
     TRY(ogi_walk_graph(og_model_graph(model), visit, context));
     FOR_EACH (og_graph, function, model->functions.first)
         TRY(ogi_walk_graph(function, visit, context));
+    return OG_OK;
+}
+
+static og_status visit_with_subgraphs(og_node *node, ogi_node_fn *visit, void *context)
+{
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        TRY(ogi_visit_nodes(subgraph, visit, context));
+    return visit(context, node);
+}
+
+og_status ogi_visit_nodes(og_graph *graph, ogi_node_fn *visit, void *context)
+{
+    og_node **nodes = og_graph_get_nodes(graph, NULL, NULL);
+    og_status status = nodes ? OG_OK : OG_ERROR_MEMORY;
+    for (og_node **next = nodes; status == OG_OK && *next; next++)
+        if (!og_node_is_removed(*next))
+            status = visit_with_subgraphs(*next, visit, context);
+    og_free((void *)nodes);
+    return status;
+}
+
+og_status ogi_visit_all_nodes(og_model *model, ogi_node_fn *visit, void *context)
+{
+    TRY(ogi_visit_nodes(og_model_graph(model), visit, context));
+    for (size_t index = 0; index < og_model_function_count(model); index++)
+        TRY(ogi_visit_nodes(og_model_function(model, index), visit, context));
     return OG_OK;
 }

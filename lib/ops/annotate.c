@@ -1,5 +1,5 @@
 /* Recording what inference finds in the model's declarations. */
-#include "ir/element.h"
+#include "ir/graph.h"
 #include "ops/facts.h"
 
 #include <onnxgraph/onnxgraph.h>
@@ -60,11 +60,8 @@ static og_status annotate_node(struct annotation *annotation, og_graph *graph, c
             type = og_graph_declare(graph, OG_VALUE_INFO, name);
         TRY(type ? ogi_fact_write(annotation->facts, fact, type) : ogi_last_failure());
     }
-    for (size_t i = 0; i < og_node_attr_count(node); i++) {
-        const og_attr *attr = og_node_attr(node, i);
-        for (size_t j = 0; og_attr_graph(attr, j); j++)
-            TRY(VECTOR_PUSH(annotation->graphs, og_attr_graph(attr, j)));
-    }
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        TRY(VECTOR_PUSH(annotation->graphs, subgraph));
     return OG_OK;
 }
 

@@ -25,7 +25,7 @@ static og_status run(struct ogi_inference *call, const struct ogi_shape_rule *ru
         types[i] = blank_type(call->facts, i);
         if (!types[i])
             return OG_ERROR_MEMORY;
-        if (ogi_has_input(call, i))
+        if (ogi_is_given(call, i))
             TRY(ogi_fact_write(call->facts, ogi_input(call, i), types[i]));
         else if (i < call->input_count)
             types[i] = NULL;
@@ -38,7 +38,7 @@ static og_status run(struct ogi_inference *call, const struct ogi_shape_rule *ru
     }
     if (status != OG_OK)
         return ogi_fail(status, "%s '%s': its shape rule failed with status %" PRId32,
-                        og_node_op_type(call->node), ogi_blamed_name(call->node), status);
+                        og_node_op_type(call->node), og_node_label(call->node), status);
     for (size_t i = 0; i < call->output_count; i++)
         call->outputs[i] = ogi_fact_of_type(call->facts, outputs[i]);
     return OG_OK;

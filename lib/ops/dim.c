@@ -1,5 +1,7 @@
 #include "ops/polynomial.h"
 
+#include "ir/type.h"
+
 enum {
     PROOF_DEPTH = 4
 };
@@ -90,11 +92,8 @@ ogi_dim ogi_dim_fresh(struct ogi_algebra *algebra)
 
 ogi_dim ogi_dim_named(struct ogi_algebra *algebra, const char *name)
 {
-    /* Exporters write these for every size that they do not know. */
-    static const char *const placeholders[] = {"", "?", "*", "-1", "None", "unk", "unknown"};
-    for (size_t i = 0; i < COUNT_OF(placeholders); i++)
-        if (strcmp(name, placeholders[i]) == 0)
-            return ogi_dim_unknown();
+    if (ogi_is_placeholder(name))
+        return ogi_dim_unknown();
 
     union ogi_word *word = ogi_map_put_text(&algebra->named, name);
     if (word && !word->pointer) {

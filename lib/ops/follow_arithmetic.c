@@ -271,7 +271,7 @@ void ogi_follow_clip(struct ogi_inference *call)
     for (size_t i = 0; i < call->element_count; i++) {
         ogi_dim value = ogi_broadcast_element(call, 0, i);
         for (size_t bound = 1; bound < 3; bound++)
-            if (ogi_has_input(call, bound))
+            if (ogi_is_given(call, bound))
                 value = apply(call, bound == 1 ? MAXIMUM : MINIMUM, value,
                               ogi_input_scalar(call, bound));
         call->elements[i] = value;

@@ -3,7 +3,7 @@
 #include "ops/rule.h"
 
 #include "base/system.h"
-#include "ir/element.h"
+#include "ir/graph.h"
 
 enum {
     DEEPEST_NESTING = 100,
@@ -149,7 +149,7 @@ static void infer_call(struct ogi_inference *call, og_graph *function)
     call->status = infer_graph(facts, &scope, call->inputs, call->input_count);
     facts->repeating--;
     if (call->status == OG_ERROR_GRAPH)
-        (void)ogi_fail_within("%s '%s'", og_node_op_type(call->node), ogi_blamed_name(call->node));
+        (void)ogi_fail_within("%s '%s'", og_node_op_type(call->node), og_node_label(call->node));
     read_results(facts, &scope, call->outputs, call->output_count);
     ogi_table_free(&scope.values);
 }
@@ -159,11 +159,8 @@ static const struct ogi_fact omitted = {.rank = -1, .length = -1};
 
 static void infer_unknown_operator(struct ogi_inference *call)
 {
-    for (size_t i = 0; i < og_node_attr_count(call->node); i++) {
-        const og_attr *attr = og_node_attr(call->node, i);
-        for (size_t j = 0; og_attr_graph(attr, j); j++)
-            ogi_infer_subgraph(call, og_attr_graph(attr, j), NULL, NULL, 0);
-    }
+    FOR_EACH_SUBGRAPH (subgraph, call->node)
+        ogi_infer_subgraph(call, subgraph, NULL, NULL, 0);
 }
 
 static void follow_outputs(struct ogi_inference *call, const struct ogi_operator *entry)
@@ -231,7 +228,7 @@ static const struct ogi_fact *heed_declaration(struct ogi_inference *call, const
         char claimed[OGI_FACT_TEXT_SIZE];
         call->status =
             ogi_fail(OG_ERROR_GRAPH, "%s '%s': its output '%s' is %s, but is declared as %s",
-                     og_node_op_type(call->node), ogi_blamed_name(call->node), name,
+                     og_node_op_type(call->node), og_node_label(call->node), name,
                      ogi_fact_describe(facts, fact, inferred),
                      ogi_fact_describe(facts, ogi_fact_of_type(facts, declared), claimed));
     }
@@ -339,11 +336,8 @@ static og_status need_inputs(struct walk *walk, const og_node *node)
 {
     for (size_t i = 0, count = og_node_input_count(node); i < count; i++)
         TRY(need_value(walk, og_node_input(node, i)));
-    for (size_t i = 0, count = og_node_attr_count(node); i < count; i++) {
-        const og_attr *attr = og_node_attr(node, i);
-        for (size_t j = 0; og_attr_graph(attr, j); j++)
-            TRY(need_captures(walk, og_attr_graph(attr, j)));
-    }
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        TRY(need_captures(walk, subgraph));
     return OG_OK;
 }
 

@@ -29,7 +29,7 @@ ogi_dim ogi_input_scalar(struct ogi_inference *call, size_t index)
 void ogi_input_list(struct ogi_inference *call, size_t index, struct ogi_rule_list *list)
 {
     size_t count = 0;
-    if (ogi_has_input(call, index) && !ogi_fact_is_small(ogi_input(call, index), &count)) {
+    if (ogi_is_given(call, index) && !ogi_fact_is_small(ogi_input(call, index), &count)) {
         list->count = -1;
         return;
     }
@@ -45,7 +45,7 @@ bool ogi_operand_list(struct ogi_inference *call, const char *attribute, size_t 
     const og_attr *attr = ogi_attribute(call, attribute);
     if (!attr) {
         ogi_input_list(call, index, list);
-        return ogi_has_input(call, index);
+        return ogi_is_given(call, index);
     }
     size_t count = og_attr_count(attr);
     const int64_t *integers = count <= OGI_MAX_FOLLOWED ? og_attr_ints(attr, NULL) : NULL;
@@ -60,7 +60,7 @@ struct ogi_shape ogi_input_as_shape(struct ogi_inference *call, size_t index)
 {
     struct ogi_rule_list list;
     ogi_input_list(call, index, &list);
-    struct ogi_shape shape = {.rank = list.count < 0 || !ogi_has_input(call, index) ? -1 : 0};
+    struct ogi_shape shape = {.rank = list.count < 0 || !ogi_is_given(call, index) ? -1 : 0};
     for (int i = 0; i < list.count; i++)
         ogi_shape_append(&shape, list.items[i]);
     return shape;
@@ -265,12 +265,6 @@ void ogi_set_like_input(struct ogi_inference *call, size_t index, size_t input)
     ogi_set_dims(call, index, ogi_input(call, input)->dims, ogi_input(call, input)->rank);
 }
 
-const char *ogi_blamed_name(const og_node *node)
-{
-    return *og_node_name(node) || !og_node_output_count(node) ? og_node_name(node)
-                                                              : og_node_output(node, 0);
-}
-
 void ogi_contradict(struct ogi_inference *call, size_t first, size_t second, const char *format,
                     ...)
 {
@@ -293,7 +287,7 @@ void ogi_contradict(struct ogi_inference *call, size_t first, size_t second, con
                            ogi_fact_describe(call->facts, ogi_input(call, index), type));
     }
     call->status = ogi_fail(OG_ERROR_GRAPH, "%s '%s': %s%s%s", og_node_op_type(call->node),
-                            ogi_blamed_name(call->node), reason, operands[0], operands[1]);
+                            og_node_label(call->node), reason, operands[0], operands[1]);
 }
 
 bool ogi_require_rank(struct ogi_inference *call, size_t index, int lowest, int highest)

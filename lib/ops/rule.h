@@ -24,7 +24,7 @@ static inline const struct ogi_fact *ogi_input(const struct ogi_inference *call,
                                                             : &ogi_nothing_known;
 }
 
-static inline bool ogi_has_input(const struct ogi_inference *call, size_t index)
+static inline bool ogi_is_given(const struct ogi_inference *call, size_t index)
 {
     return index < call->input_count && call->inputs[index];
 }
@@ -143,8 +143,5 @@ void ogi_contradict(struct ogi_inference *call, size_t first, size_t second, con
                     ...) OGI_PRINTF(4, 5);
 /* False, and a contradiction if the rank is known, unless an input's rank is in this range. */
 bool ogi_require_rank(struct ogi_inference *call, size_t index, int lowest, int highest);
-
-/* The node's name, or else that of its first output. */
-const char *ogi_blamed_name(const og_node *node);
 
 #endif

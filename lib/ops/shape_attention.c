@@ -38,7 +38,7 @@ static void set_merged_heads(struct ogi_inference *call, struct heads query, ogi
 
 static struct heads after_past(struct ogi_inference *call, struct heads heads, size_t past)
 {
-    if (ogi_has_input(call, past))
+    if (ogi_is_given(call, past))
         heads.length = ogi_dim_add(call->algebra, heads.length, ogi_input_dim(call, past, 2));
     return heads;
 }
@@ -65,7 +65,7 @@ void ogi_infer_linear_attention(struct ogi_inference *call)
     struct heads value = read_heads(call, 2, own_count ? "v_num_heads" : "kv_num_heads");
     if (own_count)
         query.count = value.count;
-    if (ogi_has_input(call, 3))
+    if (ogi_is_given(call, 3))
         call->dtypes[1] = call->dtypes[2] = ogi_input(call, 3)->dtype;
     set_merged_heads(call, query, value.size);
     OGI_SET_DIMS(call, 1, query.batch, value.count, query.size, value.size);
@@ -84,7 +84,7 @@ static void set_projected_attention(struct ogi_inference *call, size_t past)
     OGI_SET_DIMS(call, 0, batch, length, hidden);
     if (ogi_int_attribute(call, "past_present_share_buffer", 0))
         length = ogi_input_dim(call, past, 3);
-    else if (ogi_has_input(call, past))
+    else if (ogi_is_given(call, past))
         length = ogi_dim_add(call->algebra, length, ogi_input_dim(call, past, 3));
     OGI_SET_DIMS(call, 1, ogi_dim_of(2), batch, ogi_dim_of(heads), length,
                  ogi_over(call, hidden, heads));
@@ -121,7 +121,7 @@ void ogi_infer_multi_head_attention(struct ogi_inference *call)
     key = after_past(call, key, 6);
     value = after_past(call, value, 7);
     /* With a shared buffer the cache keeps its size. */
-    if (ogi_has_input(call, 8))
+    if (ogi_is_given(call, 8))
         key.length = value.length = ogi_dim_unknown();
     set_heads(call, 1, key);
     set_heads(call, 2, value);
@@ -132,19 +132,19 @@ void ogi_infer_group_query_attention(struct ogi_inference *call)
 {
     struct heads query = read_heads(call, 0, "num_heads");
     ogi_dim shared = ogi_dim_of(ogi_int_attribute(call, "kv_num_heads", -1));
-    if (!ogi_has_input(call, 1))
+    if (!ogi_is_given(call, 1))
         query.size =
             ogi_dim_divide(call->algebra, ogi_input_dim(call, 0, 2),
                            ogi_dim_add(call->algebra, query.count, ogi_times(call, shared, 2)));
     set_merged_heads(call, query, query.size);
     /* The cache grows to the total length, unless it is already a larger buffer. */
     ogi_dim length = ogi_input_scalar(call, 6);
-    if (ogi_has_input(call, 3))
+    if (ogi_is_given(call, 3))
         length = ogi_dim_max(call->algebra, length, ogi_input_dim(call, 3, 2));
     if (ogi_int_attribute(call, "sliding_window_cache", 0))
         length = ogi_dim_unknown();
     for (size_t i = 1; i < 3; i++) {
-        bool cached = ogi_has_input(call, i + 2);
+        bool cached = ogi_is_given(call, i + 2);
         if (cached)
             call->dtypes[i] = ogi_input(call, i + 2)->dtype;
         OGI_SET_DIMS(call, i, query.batch, shared, length,

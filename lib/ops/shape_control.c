@@ -146,7 +146,7 @@ void ogi_infer_loop(struct ogi_inference *call)
     if (!open_body(call, "body", &body))
         return;
     size_t carried = call->input_count > 2 ? call->input_count - 2 : 0;
-    bool guarded = ogi_has_input(call, 1);
+    bool guarded = ogi_is_given(call, 1);
     for (size_t i = 2; i < call->input_count; i++)
         body.inputs[i] = ogi_fact_type_only(call->facts, ogi_input(call, i));
     /* Without a condition input, the standard goes on after a false one, and ONNX Runtime stops. */
@@ -159,7 +159,7 @@ void ogi_infer_loop(struct ogi_inference *call)
     ogi_dim limit = ogi_input_scalar(call, 0);
     ogi_dim trips = starts && goes_on ? ogi_dim_max(call->algebra, limit, ogi_dim_of(0))
                                       : ogi_dim_fresh(call->algebra);
-    bool runs = starts && (!ogi_has_input(call, 0) || ogi_dim_lowest(limit) > 0);
+    bool runs = starts && (!ogi_is_given(call, 0) || ogi_dim_lowest(limit) > 0);
     for (size_t i = 0; i < call->output_count; i++) {
         fact_pointer result = body.outputs[i + 1];
         if (i >= carried)

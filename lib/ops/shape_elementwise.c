@@ -101,8 +101,8 @@ void ogi_infer_quantized_broadcast(struct ogi_inference *call)
 
 void ogi_infer_quantize(struct ogi_inference *call)
 {
-    call->dtypes[0] = ogi_has_input(call, 2) ? ogi_input(call, 2)->dtype
-                                             : ogi_dtype_attribute(call, "output_dtype", OG_UINT8);
+    call->dtypes[0] = ogi_is_given(call, 2) ? ogi_input(call, 2)->dtype
+                                            : ogi_dtype_attribute(call, "output_dtype", OG_UINT8);
     ogi_infer_same(call);
 }
 

@@ -233,7 +233,7 @@ void ogi_infer_split(struct ogi_inference *call)
     int axis = ogi_axis(call, ogi_int_attribute(call, "axis", 0), shape.rank);
     if (axis < 0)
         return;
-    bool listed = ogi_has_input(call, 1) || og_attr_count(ogi_attribute(call, "split"));
+    bool listed = ogi_is_given(call, 1) || og_attr_count(ogi_attribute(call, "split"));
     int64_t parts = ogi_int_attribute(call, "num_outputs", (int64_t)call->output_count);
     ogi_dim whole = shape.dims[axis];
     ogi_dim rest = whole;

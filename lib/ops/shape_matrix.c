@@ -104,7 +104,7 @@ void ogi_infer_gemm(struct ogi_inference *call)
 
 void ogi_infer_quantized_gemm(struct ogi_inference *call)
 {
-    call->dtypes[0] = ogi_has_input(call, 8) ? ogi_input(call, 8)->dtype : OG_FLOAT;
+    call->dtypes[0] = ogi_is_given(call, 8) ? ogi_input(call, 8)->dtype : OG_FLOAT;
     set_gemm(call, 3);
 }
 

@@ -23,7 +23,7 @@ void ogi_infer_dft(struct ogi_inference *call)
     struct ogi_shape shape = ogi_input_shape(call, 0);
     bool half = ogi_int_attribute(call, "onesided", 0) != 0;
     bool to_real = half && ogi_int_attribute(call, "inverse", 0);
-    ogi_dim given = ogi_has_input(call, 2)
+    ogi_dim given = ogi_is_given(call, 2)
                         ? ogi_input_scalar(call, 2)
                         : ogi_dim_of(call->opset < 20 ? ogi_int_attribute(call, "axis", 1) : -2);
     if (!ogi_require_rank(call, 0, 2, OGI_MAX_RANK))
@@ -31,12 +31,12 @@ void ogi_infer_dft(struct ogi_inference *call)
     int axis = ogi_dim_is_number(given) ? ogi_axis(call, given.number, shape.rank) : -1;
     if (axis >= 0) {
         ogi_dim length = shape.dims[axis];
-        if (ogi_has_input(call, 1))
+        if (ogi_is_given(call, 1))
             length = ogi_input_scalar(call, 1);
         else if (to_real)
             length = ogi_times(call, ogi_plus(call, length, -1), 2);
         shape.dims[axis] = half && !to_real ? one_sided(call, length) : length;
-    } else if (half || ogi_has_input(call, 1)) {
+    } else if (half || ogi_is_given(call, 1)) {
         shape = ogi_shape_of_rank(shape.rank);
     }
     shape.dims[shape.rank - 1] = ogi_dim_of(to_real ? 1 : 2);
@@ -47,7 +47,7 @@ void ogi_infer_stft(struct ogi_inference *call)
 {
     ogi_dim samples = ogi_input_dim(call, 0, 1);
     ogi_dim frame =
-        ogi_has_input(call, 2) || ogi_has_input(call, 3) ? ogi_input_dim(call, 2, 0) : samples;
+        ogi_is_given(call, 2) || ogi_is_given(call, 3) ? ogi_input_dim(call, 2, 0) : samples;
     if (!ogi_unify(&frame, ogi_input_scalar(call, 3)))
         ogi_contradict(call, 2, 2, "the window is not as long as a frame");
     ogi_dim hops = ogi_dim_divide(call->algebra, ogi_dim_subtract(call->algebra, samples, frame),

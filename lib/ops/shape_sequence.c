@@ -33,7 +33,7 @@ static void set_items(struct ogi_inference *call, const struct ogi_fact *const *
 static int position(struct ogi_inference *call, size_t index, int last)
 {
     const struct ogi_fact *sequence = ogi_input(call, 0);
-    ogi_dim given = ogi_has_input(call, index) ? ogi_input_scalar(call, index) : ogi_dim_of(last);
+    ogi_dim given = ogi_is_given(call, index) ? ogi_input_scalar(call, index) : ogi_dim_of(last);
     if ((!sequence->items && sequence->length != 0) || !ogi_dim_is_number(given) ||
         given.number > last || given.number < -sequence->length)
         return -1;
@@ -99,7 +99,7 @@ static const struct ogi_fact *part_of(struct ogi_inference *call, int axis, ogi_
     struct ogi_shape shape = ogi_input_shape(call, 0);
     if (axis < 0)
         shape.rank = -1;
-    else if (!ogi_has_input(call, 1) && !ogi_int_attribute(call, "keepdims", 1))
+    else if (!ogi_is_given(call, 1) && !ogi_int_attribute(call, "keepdims", 1))
         ogi_shape_remove(&shape, axis);
     else
         shape.dims[axis] = size;
@@ -125,9 +125,9 @@ void ogi_infer_split_to_sequence(struct ogi_inference *call)
     ogi_dim size = ogi_dim_unknown();
     if (ogi_input(call, 1)->rank == 1) {
         ogi_input_list(call, 1, &sizes);
-    } else if (axis >= 0 && (!ogi_has_input(call, 1) || ogi_input(call, 1)->rank == 0)) {
+    } else if (axis >= 0 && (!ogi_is_given(call, 1) || ogi_input(call, 1)->rank == 0)) {
         ogi_dim whole = ogi_input_dim(call, 0, axis);
-        size = ogi_has_input(call, 1) ? ogi_input_scalar(call, 1) : ogi_dim_of(1);
+        size = ogi_is_given(call, 1) ? ogi_input_scalar(call, 1) : ogi_dim_of(1);
         ogi_dim count = ogi_dim_divide(call->algebra, whole, size);
         if (!list_even_parts(whole, size, &sizes) &&
             !ogi_dim_equal(ogi_dim_multiply(call->algebra, count, size), whole))
@@ -169,7 +169,7 @@ void ogi_infer_concat_from_sequence(struct ogi_inference *call)
 void ogi_infer_optional(struct ogi_inference *call)
 {
     const struct ogi_fact *element =
-        ogi_has_input(call, 0)
+        ogi_is_given(call, 0)
             ? ogi_input(call, 0)
             : ogi_fact_shapeless(
                   call->facts,

@@ -99,7 +99,7 @@ void ogi_infer_range(struct ogi_inference *call)
 {
     ogi_dim start = ogi_input_scalar(call, 0);
     ogi_dim limit = ogi_input_scalar(call, 1);
-    ogi_dim delta = ogi_has_input(call, 2) ? ogi_input_scalar(call, 2) : ogi_dim_of(1);
+    ogi_dim delta = ogi_is_given(call, 2) ? ogi_input_scalar(call, 2) : ogi_dim_of(1);
     if (!ogi_dim_is_known(start)) {
         OGI_SET_DIMS(call, 0, real_range_length(call->dtypes[0], start, limit, delta));
         return;

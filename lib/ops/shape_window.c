@@ -172,7 +172,7 @@ void ogi_infer_unpool(struct ogi_inference *call)
 {
     struct ogi_shape shape = start_shape(call, SIZE_MAX);
     struct ogi_shape given = ogi_input_as_shape(call, 2);
-    for (int i = 2; i < shape.rank && !ogi_has_input(call, 2); i++) {
+    for (int i = 2; i < shape.rank && !ogi_is_given(call, 2); i++) {
         struct window window = read_window(call, ogi_dim_unknown(), i - 2, shape.rank - 2);
         shape.dims[i] = covered_size(call, ogi_input_dim(call, 0, i), &window);
     }

@@ -1,7 +1,6 @@
 lib_sources += files(
   'registry.c',
   'signatures.c',
-  'walk.c',
 )
 subdir('simplify')
 subdir('convert')

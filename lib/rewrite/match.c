@@ -39,7 +39,7 @@ typedef VECTOR(struct candidate) candidate_vector;
 struct search {
     struct ogi_probe probe;
     struct ogi_pattern pattern;
-    const struct ogi_plan *plan;
+    const struct ogi_search_plan *plan;
     uint32_t flags;
     uint64_t tries_left;
     struct ogi_findings findings;
@@ -332,7 +332,7 @@ static bool follow_steps(struct search *search, int index)
 
 static struct ogi_binding binding_of(const struct search *search, int index)
 {
-    const struct ogi_plan *plan = search->plan;
+    const struct ogi_search_plan *plan = search->plan;
     struct ogi_binding binding = {0};
     if (index == OGI_NO_INDEX)
         return binding;
@@ -362,7 +362,7 @@ static og_status record_node(struct search *search, int vertex)
 
 static og_status record_match(struct search *search)
 {
-    const struct ogi_plan *plan = search->plan;
+    const struct ogi_search_plan *plan = search->plan;
     struct ogi_findings *findings = &search->findings;
     size_t nodes_before = findings->nodes.count;
     for (int i = 0; i < plan->vertex_count; i++)

@@ -45,11 +45,11 @@ struct ogi_probe {
     uint64_t work; /* in rough steps, to tell which answers are worth keeping */
 };
 
-bool ogi_operator_fits(const struct ogi_operator *wanted, const og_node *node);
+bool ogi_operator_fits(const struct ogi_operator_name *wanted, const og_node *node);
 /* All but the operator. */
-bool ogi_node_fits(struct ogi_probe *probe, const struct ogi_plan *plan, int vertex,
+bool ogi_node_fits(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
                    const og_node *node);
-bool ogi_value_fits(struct ogi_probe *probe, const struct ogi_plan *plan, int vertex,
+bool ogi_value_fits(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
                     const char *value);
 
 #endif

@@ -156,7 +156,7 @@ static bool condition_holds(struct ogi_probe *probe, const struct ogi_condition 
     return fits != (condition->comparison == OGI_UNEQUAL);
 }
 
-bool ogi_operator_fits(const struct ogi_operator *wanted, const og_node *node)
+bool ogi_operator_fits(const struct ogi_operator_name *wanted, const og_node *node)
 {
     const char *op_type = og_node_op_type(node);
     for (; wanted; wanted = wanted->next) {
@@ -170,7 +170,7 @@ bool ogi_operator_fits(const struct ogi_operator *wanted, const og_node *node)
 }
 
 /* The search finds each operand a port of its own, so counting shows that there are no others. */
-static bool operands_fit(struct ogi_probe *probe, const struct ogi_plan *plan, int vertex,
+static bool operands_fit(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
                          const og_node *node)
 {
     for (int i = 0; i < plan->omission_count; i++) {
@@ -242,10 +242,10 @@ static bool is_private(struct ogi_probe *probe, const struct ogi_vertex *vertex,
     return node || note_readers(probe, &readers, value);
 }
 
-bool ogi_node_fits(struct ogi_probe *probe, const struct ogi_plan *plan, int vertex,
+bool ogi_node_fits(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
                    const og_node *node)
 {
-    const struct ogi_term *term = plan->vertices[vertex].term;
+    const struct ogi_pattern_term *term = plan->vertices[vertex].term;
     if (term->port != OGI_NO_INDEX && (size_t)term->port >= og_node_output_count(node))
         return false;
     if (term->has_operands && !operands_fit(probe, plan, vertex, node))
@@ -256,7 +256,8 @@ bool ogi_node_fits(struct ogi_probe *probe, const struct ogi_plan *plan, int ver
     return !term->is_private || is_private(probe, &plan->vertices[vertex], node, NULL);
 }
 
-static bool value_kind_fits(struct ogi_probe *probe, const struct ogi_term *term, const char *value)
+static bool value_kind_fits(struct ogi_probe *probe, const struct ogi_pattern_term *term,
+                            const char *value)
 {
     if (term->kind == OGI_TERM_VALUE)
         return true;
@@ -271,11 +272,11 @@ static bool value_kind_fits(struct ogi_probe *probe, const struct ogi_term *term
     return constant && (!term->literal || tensor_fits(probe, constant, OGI_EQUAL, term->literal));
 }
 
-bool ogi_value_fits(struct ogi_probe *probe, const struct ogi_plan *plan, int vertex,
+bool ogi_value_fits(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
                     const char *value)
 {
     for (; vertex != OGI_NO_INDEX; vertex = plan->vertices[vertex].next_alias) {
-        const struct ogi_term *term = plan->vertices[vertex].term;
+        const struct ogi_pattern_term *term = plan->vertices[vertex].term;
         if (term && !value_kind_fits(probe, term, value))
             return false;
         if (term && term->is_private && !is_private(probe, &plan->vertices[vertex], NULL, value))

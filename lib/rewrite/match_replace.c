@@ -150,7 +150,7 @@ static og_status set_domain(og_node *node, const char *domain)
 static og_status build_chain(struct builder *builder, const struct ogi_chain *chain,
                              struct result *result);
 
-static og_status build_node(struct builder *builder, const struct ogi_term *term,
+static og_status build_node(struct builder *builder, const struct ogi_pattern_term *term,
                             struct result *result)
 {
     const char *op_type = term->operators->op_type;
@@ -172,7 +172,8 @@ static og_status build_node(struct builder *builder, const struct ogi_term *term
     return og_graph_place_node(builder->graph, node, builder->old);
 }
 
-static og_status resolve(struct builder *builder, const struct ogi_term *term, const char **value)
+static og_status resolve(struct builder *builder, const struct ogi_pattern_term *term,
+                         const char **value)
 {
     const char *label = builder->text.labels[term->label];
     if (ogi_match_find_label(builder->match, label) == OGI_NO_INDEX)
@@ -191,7 +192,7 @@ static og_status resolve(struct builder *builder, const struct ogi_term *term, c
 }
 
 /* Whether the term says exactly what to make. */
-static bool is_definite(const struct ogi_term *term)
+static bool is_definite(const struct ogi_pattern_term *term)
 {
     if (term->is_optional || term->is_private)
         return false;
@@ -199,7 +200,7 @@ static bool is_definite(const struct ogi_term *term)
         return true;
     if (term->label != OGI_NO_INDEX)
         return false;
-    const struct ogi_operator *entry = term->operators;
+    const struct ogi_operator_name *entry = term->operators;
     return term->literal ||
            (entry && !entry->next && entry->domain && entry->op_type && !term->has_any_order &&
             !term->has_more_operands && term->port == OGI_NO_INDEX);
@@ -209,7 +210,7 @@ static og_status build_chain(struct builder *builder, const struct ogi_chain *ch
                              struct result *result)
 {
     *result = (struct result){0};
-    for (const struct ogi_term *term = chain->first; term; term = term->next) {
+    for (const struct ogi_pattern_term *term = chain->first; term; term = term->next) {
         if (!is_definite(term))
             return fail(builder, term, "this has a meaning only in a pattern");
         if (term->kind == OGI_TERM_NODE)
@@ -321,7 +322,7 @@ static og_status put_text(struct builder *builder, const char *text)
     TRY(build_chain(builder, builder->text.chains, &result));
     if (!result.node)
         return put_value(builder, result.value);
-    const struct ogi_term *first = builder->text.chains->first;
+    const struct ogi_pattern_term *first = builder->text.chains->first;
     bool wants_no_inputs =
         !og_node_input_count(result.node) && (first->has_operands || first->next);
     TRY(put_node(builder->match, result.node));

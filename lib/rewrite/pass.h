@@ -16,6 +16,7 @@
 #ifndef OGI_REWRITE_PASS_H
 #define OGI_REWRITE_PASS_H
 
+#include "ir/graph.h"
 #include "ops/array.h"
 #include "ops/facts.h"
 
@@ -131,10 +132,6 @@ enum {
 bool ogi_is_one_of(const char *text, const char *const *list);
 /* Whether the node is one of these operators of the default domain. */
 bool ogi_node_is_one_of(const og_node *node, const char *const *op_types);
-/* The node's `index`-th subgraph, counting through all its attributes; NULL past the last. */
-og_graph *ogi_subgraph(const og_node *node, size_t index);
-/* The node's name, or for an unnamed one that of its first output. */
-const char *ogi_node_label(const og_node *node);
 /* The version of the default domain in force at the node. */
 int64_t ogi_node_opset(const og_node *node);
 /* Whether the input is there and not omitted. */

@@ -59,14 +59,14 @@ struct ogi_condition {
     struct ogi_condition *next;
 };
 
-struct ogi_operator {
+struct ogi_operator_name {
     const char *domain;  /* NULL for any; "" for the default */
     const char *op_type; /* NULL for any */
-    struct ogi_operator *next;
+    struct ogi_operator_name *next;
 };
 
 struct ogi_chain {
-    struct ogi_term *first;
+    struct ogi_pattern_term *first;
     struct ogi_chain *next;
 };
 
@@ -81,7 +81,7 @@ enum ogi_term_kind {
     OGI_TERM_GROUP
 };
 
-struct ogi_term {
+struct ogi_pattern_term {
     enum ogi_term_kind kind;
     size_t offset;
     int label; /* the one that it defines or refers to */
@@ -91,11 +91,11 @@ struct ogi_term {
     bool has_operands;
     bool has_more_operands;
     bool has_any_order;
-    struct ogi_operator *operators;
+    struct ogi_operator_name *operators;
     struct ogi_condition *conditions;
     struct ogi_literal *literal;
     struct ogi_chain *chains; /* a node's operands, or a group's alternatives */
-    struct ogi_term *next;
+    struct ogi_pattern_term *next;
 
     /* The planner's notes on the variant in hand. */
     int choice;
@@ -103,7 +103,7 @@ struct ogi_term {
 };
 
 struct ogi_vertex {
-    const struct ogi_term *term; /* NULL for the value between two nodes */
+    const struct ogi_pattern_term *term; /* NULL for the value between two nodes */
     bool is_node;
     int same_as;    /* the vertex that stands for it: itself, unless a chain joins two values */
     int next_alias; /* the next vertex that it stands for */
@@ -132,7 +132,7 @@ struct ogi_omission {
     int port;
 };
 
-struct ogi_plan {
+struct ogi_search_plan {
     struct ogi_vertex *vertices;
     struct ogi_step *steps;
     struct ogi_omission *omissions;
@@ -141,7 +141,7 @@ struct ogi_plan {
     int step_count;
     int omission_count;
     int root;
-    struct ogi_plan *next;
+    struct ogi_search_plan *next;
 };
 
 /* Zero it to start, and free its arena to end. */
@@ -153,7 +153,7 @@ struct ogi_pattern {
     struct ogi_chain *chains;
     const char **labels;
     int label_count;
-    struct ogi_plan *plans;
+    struct ogi_search_plan *plans;
 };
 
 og_status ogi_pattern_parse(struct ogi_pattern *pattern, const char *text);

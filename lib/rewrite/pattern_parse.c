@@ -296,7 +296,8 @@ static og_status parse_name_or_any(struct parser *parser, const char *what, cons
     return accept(parser, "*") ? OG_OK : parse_name(parser, what, name);
 }
 
-static og_status parse_operator(struct parser *parser, const char *what, struct ogi_operator *entry)
+static og_status parse_operator(struct parser *parser, const char *what,
+                                struct ogi_operator_name *entry)
 {
     size_t length = word_length(parser) ? strspn(parser->at, LETTERS DIGITS ".") : 0;
     if (length && strncmp(parser->at + length, "::", 2) == 0)
@@ -314,7 +315,7 @@ static og_status parse_operator(struct parser *parser, const char *what, struct 
 
 static og_status parse_chain(struct parser *parser, struct ogi_chain **result);
 
-static og_status parse_operands(struct parser *parser, struct ogi_term *term)
+static og_status parse_operands(struct parser *parser, struct ogi_pattern_term *term)
 {
     const char *closer = term->has_any_order ? "}" : ")";
     if (accept(parser, closer))
@@ -330,7 +331,7 @@ static og_status parse_operands(struct parser *parser, struct ogi_term *term)
     return accept(parser, closer) ? OG_OK : fail(parser, "expected ',' or '%s'", closer);
 }
 
-static og_status parse_port(struct parser *parser, struct ogi_term *term)
+static og_status parse_port(struct parser *parser, struct ogi_pattern_term *term)
 {
     if (sees(parser, "...") || !accept(parser, "."))
         return OG_OK;
@@ -342,9 +343,9 @@ static og_status parse_port(struct parser *parser, struct ogi_term *term)
     return OG_OK;
 }
 
-static og_status parse_node(struct parser *parser, struct ogi_term *term)
+static og_status parse_node(struct parser *parser, struct ogi_pattern_term *term)
 {
-    struct ogi_operator **link = &term->operators;
+    struct ogi_operator_name **link = &term->operators;
     do {
         TRY(NEW(parser, *link));
         bool is_first = link == &term->operators;
@@ -361,7 +362,7 @@ static og_status parse_node(struct parser *parser, struct ogi_term *term)
     return parse_port(parser, term);
 }
 
-static og_status parse_group(struct parser *parser, struct ogi_term *term)
+static og_status parse_group(struct parser *parser, struct ogi_pattern_term *term)
 {
     struct ogi_chain **link = &term->chains;
     do {
@@ -397,7 +398,7 @@ static enum ogi_term_kind parse_kind(struct parser *parser)
                                  : OGI_TERM_NODE;
 }
 
-static og_status parse_term(struct parser *parser, struct ogi_term *term)
+static og_status parse_term(struct parser *parser, struct ogi_pattern_term *term)
 {
     term->offset = here(parser);
     term->label = term->port = OGI_NO_INDEX;
@@ -436,7 +437,7 @@ static og_status parse_chain(struct parser *parser, struct ogi_chain **result)
         return ogi_pattern_fail(parser->pattern, here(parser), OG_ERROR_LIMIT,
                                 "nested more than %d deep", OGI_PATTERN_DEPTH);
     TRY(NEW(parser, *result));
-    struct ogi_term **link = &(*result)->first;
+    struct ogi_pattern_term **link = &(*result)->first;
     do {
         TRY(NEW(parser, *link));
         TRY(parse_term(parser, *link));

@@ -8,12 +8,12 @@
 /* The variant in hand. */
 struct planner {
     struct ogi_pattern *pattern;
-    struct ogi_plan plan;
+    struct ogi_search_plan plan;
     struct ogi_vertex vertices[OGI_PATTERN_VERTICES];
     struct ogi_step steps[OGI_PATTERN_STEPS];
     struct ogi_omission omissions[OGI_PATTERN_TERMS];
     int labelled[OGI_PATTERN_TERMS];
-    struct ogi_term *choices[OGI_PATTERN_TERMS]; /* the terms met that offer a choice */
+    struct ogi_pattern_term *choices[OGI_PATTERN_TERMS]; /* the terms met that offer a choice */
     int choice_count;
     int degree[OGI_PATTERN_VERTICES];
     bool is_bound[OGI_PATTERN_VERTICES];
@@ -24,7 +24,7 @@ struct flow {
     int vertex;
     int port;
     int last_node;
-    const struct ogi_term *skipped; /* a node left out since then */
+    const struct ogi_pattern_term *skipped; /* a node left out since then */
 };
 
 static const struct flow no_flow = {OGI_NO_INDEX, OGI_NO_INDEX, OGI_NO_INDEX, NULL};
@@ -33,7 +33,7 @@ static const struct flow no_flow = {OGI_NO_INDEX, OGI_NO_INDEX, OGI_NO_INDEX, NU
     ogi_pattern_fail((planner)->pattern, (term)->offset, OG_ERROR_ARGUMENT, __VA_ARGS__)
 
 /* A term's choices are its alternatives (one, unless it is a group) and then, with `?`, absence. */
-static int alternative_count(const struct ogi_term *term)
+static int alternative_count(const struct ogi_pattern_term *term)
 {
     int count = 1;
     if (term->kind == OGI_TERM_GROUP)
@@ -42,12 +42,12 @@ static int alternative_count(const struct ogi_term *term)
     return count;
 }
 
-static bool is_left_out(const struct ogi_term *term)
+static bool is_left_out(const struct ogi_pattern_term *term)
 {
     return term->choice == alternative_count(term);
 }
 
-static struct ogi_chain *chosen_chain(const struct ogi_term *group)
+static struct ogi_chain *chosen_chain(const struct ogi_pattern_term *group)
 {
     struct ogi_chain *chain = group->chains;
     for (int i = 0; i < group->choice; i++)
@@ -58,7 +58,7 @@ static struct ogi_chain *chosen_chain(const struct ogi_term *group)
 static bool choose_next_variant(struct planner *planner)
 {
     while (planner->choice_count) {
-        struct ogi_term *term = planner->choices[--planner->choice_count];
+        struct ogi_pattern_term *term = planner->choices[--planner->choice_count];
         if (++term->choice < alternative_count(term) + term->is_optional)
             return true;
         term->choice = 0;
@@ -66,7 +66,7 @@ static bool choose_next_variant(struct planner *planner)
     return false;
 }
 
-static int add_vertex(struct planner *planner, const struct ogi_term *term)
+static int add_vertex(struct planner *planner, const struct ogi_pattern_term *term)
 {
     int index = planner->plan.vertex_count++;
     planner->vertices[index] = (struct ogi_vertex){.term = term,
@@ -80,7 +80,7 @@ static int add_vertex(struct planner *planner, const struct ogi_term *term)
 /* Vertices come first, so that a label may be used before it is defined. */
 static og_status add_vertices(struct planner *planner, const struct ogi_chain *chain)
 {
-    for (struct ogi_term *term = chain->first; term; term = term->next) {
+    for (struct ogi_pattern_term *term = chain->first; term; term = term->next) {
         if (term->is_optional || term->kind == OGI_TERM_GROUP)
             planner->choices[planner->choice_count++] = term;
         if (is_left_out(term) || term->kind == OGI_TERM_NONE || term->kind == OGI_TERM_REFERENCE)
@@ -144,7 +144,7 @@ static void feed(struct planner *planner, const struct flow *flow, int node, int
 static og_status add_edges(struct planner *planner, const struct ogi_chain *chain,
                            struct flow *flow);
 
-static og_status add_operands(struct planner *planner, const struct ogi_term *term)
+static og_status add_operands(struct planner *planner, const struct ogi_pattern_term *term)
 {
     int port = 0;
     for (const struct ogi_chain *operand = term->chains; operand; operand = operand->next, port++) {
@@ -161,7 +161,7 @@ static og_status add_operands(struct planner *planner, const struct ogi_term *te
     return OG_OK;
 }
 
-static og_status resolve(struct planner *planner, const struct ogi_term *term, int *vertex)
+static og_status resolve(struct planner *planner, const struct ogi_pattern_term *term, int *vertex)
 {
     const char *label = planner->pattern->labels[term->label];
     *vertex = planner->labelled[term->label];
@@ -178,7 +178,7 @@ static og_status resolve(struct planner *planner, const struct ogi_term *term, i
 static og_status add_edges(struct planner *planner, const struct ogi_chain *chain,
                            struct flow *flow)
 {
-    for (const struct ogi_term *term = chain->first; term; term = term->next) {
+    for (const struct ogi_pattern_term *term = chain->first; term; term = term->next) {
         if (term->kind == OGI_TERM_NONE && (flow->vertex != OGI_NO_INDEX || term->next))
             return fail(planner, term, "'none' must be a whole operand");
         if (is_left_out(term) && (term->kind == OGI_TERM_NODE || term->kind == OGI_TERM_GROUP))
@@ -255,7 +255,7 @@ static int urgency(const struct planner *planner, const struct ogi_step *step)
         return has_node ? 5 : step->is_output ? 4 : 2;
     if (!has_node)
         return 0;
-    const struct ogi_term *term = planner->vertices[step->value].term;
+    const struct ogi_pattern_term *term = planner->vertices[step->value].term;
     return planner->degree[step->value] == 1 && term && term->kind == OGI_TERM_VALUE ? 1 : 3;
 }
 
@@ -315,10 +315,10 @@ static og_status plan_variant(struct planner *planner)
     return order_steps(planner);
 }
 
-static struct ogi_plan *keep_plan(const struct planner *planner)
+static struct ogi_search_plan *keep_plan(const struct planner *planner)
 {
     struct ogi_arena *arena = &planner->pattern->arena;
-    struct ogi_plan plan = planner->plan;
+    struct ogi_search_plan plan = planner->plan;
 #define KEEP(field, count) \
     (plan.field = ogi_arena_copy(arena, planner->field, (size_t)(count) * sizeof *plan.field))
     if (KEEP(vertices, plan.vertex_count) && KEEP(steps, plan.step_count) &&
@@ -329,7 +329,7 @@ static struct ogi_plan *keep_plan(const struct planner *planner)
 
 static og_status plan_variants(struct planner *planner)
 {
-    struct ogi_plan **link = &planner->pattern->plans;
+    struct ogi_search_plan **link = &planner->pattern->plans;
     for (int count = 0; count < OGI_PATTERN_VARIANTS; count++) {
         TRY(plan_variant(planner));
         *link = keep_plan(planner);

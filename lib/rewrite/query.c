@@ -16,30 +16,9 @@ bool ogi_node_is_one_of(const og_node *node, const char *const *op_types)
     return op_type && ogi_is_one_of(op_type, op_types) && og_node_is(node, op_type);
 }
 
-const char *ogi_node_label(const og_node *node)
-{
-    const char *name = og_node_name(node);
-    for (size_t i = 0; name && !*name && i < og_node_output_count(node); i++)
-        name = og_node_output(node, i);
-    return name;
-}
-
 int64_t ogi_node_opset(const og_node *node)
 {
     return og_graph_opset(og_node_graph(node), "");
-}
-
-og_graph *ogi_subgraph(const og_node *node, size_t index)
-{
-    for (size_t i = 0; i < og_node_attr_count(node); i++) {
-        og_attr *attr = og_node_attr(node, i);
-        og_attr_kind kind = og_attr_get_kind(attr);
-        size_t count = kind == OG_ATTR_GRAPH || kind == OG_ATTR_GRAPHS ? og_attr_count(attr) : 0;
-        if (index < count)
-            return og_attr_graph(attr, index);
-        index -= count;
-    }
-    return NULL;
 }
 
 bool ogi_has_input(const og_node *node, size_t index)
@@ -109,8 +88,7 @@ bool ogi_has_one_user(og_graph *graph, const char *value)
         if (!(og_graph_value_flags(graph, value) & OG_VALUE_OUTER))
             return true;
         /* Its owner counts as one reader, however many of its subgraphs use the value. */
-        og_graph *sibling;
-        for (size_t i = 0; (sibling = ogi_subgraph(og_graph_owner(graph), i)); i++) {
+        FOR_EACH_SUBGRAPH (sibling, og_graph_owner(graph)) {
             if (sibling != graph && ogi_is_used(sibling, value))
                 return false;
         }

@@ -26,7 +26,7 @@ og_status ogi_rewrite_begin_in(struct ogi_run *run, og_graph *graph, const char 
 
 og_status ogi_rewrite_begin(struct ogi_run *run, og_node *node)
 {
-    TRY(ogi_rewrite_begin_in(run, og_node_graph(node), ogi_node_label(node)));
+    TRY(ogi_rewrite_begin_in(run, og_node_graph(node), og_node_label(node)));
     run->before = node;
     ogi_rewrite_touch(run, node);
     return OG_OK;
@@ -40,12 +40,12 @@ void ogi_rewrite_loosen(struct ogi_run *run, og_graph *graph, const char *value)
 
 static void loosen_ports(struct ogi_run *run, const og_node *node)
 {
-    og_graph *graph = og_node_graph(node), *subgraph;
+    og_graph *graph = og_node_graph(node);
     for (size_t i = 0; i < og_node_input_count(node); i++)
         ogi_rewrite_loosen(run, graph, og_node_input(node, i));
     for (size_t i = 0; i < og_node_output_count(node); i++)
         ogi_rewrite_loosen(run, graph, og_node_output(node, i));
-    for (size_t i = 0; (subgraph = ogi_subgraph(node, i)); i++) {
+    FOR_EACH_SUBGRAPH (subgraph, node) {
         const char **captures = og_graph_get_captures(subgraph, NULL);
         ogi_rewrite_check(run, captures ? OG_OK : OG_ERROR_MEMORY);
         for (size_t k = 0; captures && captures[k]; k++)

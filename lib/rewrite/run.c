@@ -65,8 +65,7 @@ static og_status visit_node(struct ogi_run *run, struct team *team, og_node *nod
 {
     if (++run->visited % PROGRESS_INTERVAL == 0)
         TRY(note_progress(run));
-    og_graph *subgraph;
-    for (size_t i = 0; (subgraph = ogi_subgraph(node, i)); i++)
+    FOR_EACH_SUBGRAPH (subgraph, node)
         TRY(visit_graph(run, team, subgraph));
 
     const bool *wishes = NULL;

@@ -45,7 +45,7 @@ static void print_match(const og_match *match, size_t number)
     const char *label;
     for (size_t i = 0; (label = og_match_label(match, i)) != NULL; i++) {
         const og_node *node = og_match_node(match, label);
-        const char *name = node != NULL ? node_label(node) : og_match_value(match, label);
+        const char *name = node != NULL ? og_node_label(node) : og_match_value(match, label);
         if (name == NULL)
             continue;
         printf("  @%s is %s ", label, node != NULL ? "node" : "value");
@@ -80,7 +80,7 @@ static void print_names(og_match *const *matches, size_t count)
         for (size_t j = 0; j < og_match_node_count(matches[i]); j++) {
             const og_node *node = og_match_nth_node(matches[i], j);
             const char *name = og_node_name(node);
-            if ((*table_entry(&seen, hash_text(*name == '\0', node_label(node))))++ > 0)
+            if ((*table_entry(&seen, hash_text(*name == '\0', og_node_label(node))))++ > 0)
                 continue;
             if (*name == '\0' || strpbrk(name, "\r\n") != NULL)
                 unlisted++;

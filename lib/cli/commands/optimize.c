@@ -50,7 +50,7 @@ static const char *node_for_passes(og_model *model, const char *name)
 {
     if (name == NULL || og_graph_get_node(og_model_graph(model), name) != NULL)
         return name;
-    return node_label(resolve_node(model, name));
+    return og_node_label(resolve_node(model, name));
 }
 
 static struct names kept_nodes(og_model *model, const struct invocation *call)

@@ -161,7 +161,7 @@ void free_outline(struct outline *outline)
 const char *vertex_label(const struct vertex *vertex)
 {
     if (vertex->kind == VERTEX_NODE)
-        return node_label(vertex->node);
+        return og_node_label(vertex->node);
     return vertex->kind == VERTEX_INITIALIZER ? og_tensor_name(vertex->constant)
                                               : og_type_name(vertex->declaration);
 }

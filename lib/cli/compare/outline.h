@@ -68,7 +68,7 @@ struct outline {
 struct outline make_outline(og_model *model);
 void free_outline(struct outline *outline);
 
-/** @return The name of the vertex's value, or node_label(). */
+/** @return The name of the vertex's value, or og_node_label(). */
 const char *vertex_label(const struct vertex *vertex);
 /** @return The edge into `port` of a vertex; past the last, that of an omitted input. */
 const struct edge *edge_into(const struct outline *outline, uint32_t vertex, uint32_t port);

@@ -122,7 +122,7 @@ void assign_attr(og_node *node, const char *name, const char *text)
                                           : "a tensor, graph or type";
     }
     if (wanted != NULL)
-        fail("attribute '%s' of node '%s' holds %s, which '%s' is not", name, node_label(node),
+        fail("attribute '%s' of node '%s' holds %s, which '%s' is not", name, og_node_label(node),
              wanted, text);
     free(reals);
     free(integers);

@@ -13,14 +13,6 @@ enum {
     MOST_SHOWN_BYTES = 80
 };
 
-const char *node_label(const og_node *node)
-{
-    const char *label = og_node_name(node);
-    for (size_t i = 0; *label == '\0' && i < og_node_output_count(node); i++)
-        label = og_node_output(node, i);
-    return label;
-}
-
 const char *domain_label(const char *domain)
 {
     return *domain != '\0' ? domain : "ai.onnx";
@@ -284,7 +276,7 @@ void write_place(FILE *out, const og_graph *graph)
         const og_attr *attr = holding_attr(graph);
         write_name(out, attr != NULL ? og_attr_name(attr) : "subgraph");
         fputs(" of ", out);
-        write_name(out, node_label(owner));
+        write_name(out, og_node_label(owner));
         if (!is_main_graph(og_node_graph(owner))) {
             fputs(" in ", out);
             write_place(out, og_node_graph(owner));

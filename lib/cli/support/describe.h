@@ -38,8 +38,6 @@ void write_opsets(FILE *out, const og_graph *graph);
 /** The opsets that a function imports, and the attributes that it takes. */
 void write_function_header(FILE *out, const og_graph *function);
 
-/** @return What the command line calls the node: its name, or else its first output. */
-const char *node_label(const og_node *node);
 /** @return The domain, or "ai.onnx" for "". */
 const char *domain_label(const char *domain);
 /** @return The name of the element type, or "?". */

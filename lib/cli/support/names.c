@@ -1,7 +1,7 @@
 #include "support/names.h"
 
+#include "base/suggest.h"
 #include "support/fail.h"
-#include "support/suggest.h"
 #include "support/walk.h"
 
 #include <stdlib.h>
@@ -138,14 +138,14 @@ og_node *resolve_node(og_model *model, const char *name)
         fail("'%s' could be any of %zu nodes; give an output that only one of them has", name,
              count);
     if (count == 0) {
-        struct suggestions nearest = {.wanted = name};
+        struct ogi_suggestions nearest = {.wanted = name};
         for (og_graph **graph = graphs; *graph != NULL; graph++) {
             FOR_EACH (node, *graph) {
                 bool named = *og_node_name(node) != '\0' || og_node_output_count(node) == 0;
-                consider_name(&nearest, named ? og_node_name(node) : og_node_output(node, 0));
+                ogi_consider_name(&nearest, named ? og_node_name(node) : og_node_output(node, 0));
             }
         }
-        fail("no node is named '%s'%s", name, suggestion_text(&nearest));
+        fail("no node is named '%s'%s", name, ogi_suggestion_text(&nearest));
     }
     free(graphs);
     return node;
@@ -159,17 +159,17 @@ og_node *resolve_main_node(og_model *model, const char *name)
     return node;
 }
 
-static void consider_values(struct suggestions *nearest, og_graph *graph)
+static void consider_values(struct ogi_suggestions *nearest, og_graph *graph)
 {
     for (size_t i = 0; i < og_graph_declaration_count(graph, OG_INPUT); i++)
-        consider_name(nearest, og_type_name(og_graph_declaration(graph, OG_INPUT, i)));
+        ogi_consider_name(nearest, og_type_name(og_graph_declaration(graph, OG_INPUT, i)));
     og_node *node;
     FOR_EACH (node, graph) {
         for (size_t i = 0; i < og_node_output_count(node); i++)
-            consider_name(nearest, og_node_output(node, i));
+            ogi_consider_name(nearest, og_node_output(node, i));
     }
     for (size_t i = 0; i < og_graph_initializer_count(graph); i++)
-        consider_name(nearest, og_tensor_name(og_graph_initializer(graph, i)));
+        ogi_consider_name(nearest, og_tensor_name(og_graph_initializer(graph, i)));
 }
 
 static _Noreturn void fail_unknown_value(og_graph **graphs, const char *name)
@@ -177,10 +177,10 @@ static _Noreturn void fail_unknown_value(og_graph **graphs, const char *name)
     const char *output = og_node_output(og_graph_get_node(graphs[0], name), 0);
     if (output != NULL && *name != '\0')
         fail("'%s' is a node, not a value; did you mean its output '%s'?", name, output);
-    struct suggestions nearest = {.wanted = name};
+    struct ogi_suggestions nearest = {.wanted = name};
     for (og_graph **graph = graphs; *graph != NULL; graph++)
         consider_values(&nearest, *graph);
-    fail("no value is named '%s'%s", name, suggestion_text(&nearest));
+    fail("no value is named '%s'%s", name, ogi_suggestion_text(&nearest));
 }
 
 og_graph *resolve_value(og_model *model, const char *name)
@@ -216,15 +216,15 @@ og_type *resolve_declaration(og_model *model, og_role role, const char *name)
     if (declaration != NULL)
         return declaration;
 
-    struct suggestions nearest = {.wanted = name};
+    struct ogi_suggestions nearest = {.wanted = name};
     for (size_t i = 0; i < og_graph_declaration_count(graph, role); i++)
-        consider_name(&nearest, og_type_name(og_graph_declaration(graph, role, i)));
+        ogi_consider_name(&nearest, og_type_name(og_graph_declaration(graph, role, i)));
     /* An interface is short, so its first names help even when none is near. */
     bool none_near = nearest.count == 0;
-    for (size_t i = 0; none_near && i < MOST_SUGGESTIONS; i++) {
+    for (size_t i = 0; none_near && i < OGI_MOST_SUGGESTIONS; i++) {
         if (i < og_graph_declaration_count(graph, role))
             nearest.names[nearest.count++] = og_type_name(og_graph_declaration(graph, role, i));
     }
     fail("no %s is named '%s'%s", role == OG_INPUT ? "input" : "output", name,
-         suggestion_text(&nearest));
+         ogi_suggestion_text(&nearest));
 }

@@ -1,8 +1,8 @@
 #include "support/reshape.h"
 
+#include "base/suggest.h"
 #include "support/fail.h"
 #include "support/names.h"
-#include "support/suggest.h"
 #include "support/walk.h"
 
 #include <ctype.h>
@@ -171,15 +171,15 @@ static void set_symbol(og_model *model, const struct given_option *option,
     const char *size;
     char *symbol = split_pair(option, "SYMBOL=SIZE", &size);
     if (replace_symbol(graph, symbol, parse_dimension(size, option)) == 0) {
-        struct suggestions nearest = {.wanted = symbol};
+        struct ogi_suggestions nearest = {.wanted = symbol};
         for (size_t i = 0; i < og_graph_declaration_count(graph, OG_INPUT); i++) {
             const og_type *input = og_graph_declaration(graph, OG_INPUT, i);
             for (size_t axis = 0; axis < rank_of(input); axis++) {
                 if (og_type_dim_symbol(input, axis) != NULL)
-                    consider_name(&nearest, og_type_dim_symbol(input, axis));
+                    ogi_consider_name(&nearest, og_type_dim_symbol(input, axis));
             }
         }
-        fail("no input has a dimension named '%s'%s", symbol, suggestion_text(&nearest));
+        fail("no input has a dimension named '%s'%s", symbol, ogi_suggestion_text(&nearest));
     }
     worsen(staleness, SHAPES_NARROWED);
     free(symbol);

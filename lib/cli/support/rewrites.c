@@ -1,9 +1,9 @@
 #include "support/rewrites.h"
 
+#include "base/suggest.h"
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/json.h"
-#include "support/suggest.h"
 #include "support/text.h"
 #include "support/walk.h"
 
@@ -16,11 +16,11 @@ struct names option_passes(const struct invocation *call, const char *option)
     for (size_t i = 0; i < names.count; i++) {
         if (og_pass_find(names.items[i]) != NULL)
             continue;
-        struct suggestions nearest = {.wanted = names.items[i]};
+        struct ogi_suggestions nearest = {.wanted = names.items[i]};
         for (size_t j = 0; j < og_pass_count(); j++)
-            consider_name(&nearest, og_pass_name(og_pass_at(j)));
+            ogi_consider_name(&nearest, og_pass_name(og_pass_at(j)));
         fail_usage("'onnxgraph passes' lists no pass named '%s'%s", names.items[i],
-                   suggestion_text(&nearest));
+                   ogi_suggestion_text(&nearest));
     }
     return names;
 }

@@ -2,7 +2,6 @@
 #include "ir/graph.h"
 #include "passes/convert/opset_steps.h"
 #include "passes/signatures.h"
-#include "passes/walk.h"
 
 #include <inttypes.h>
 
@@ -36,7 +35,7 @@ static og_status refuse(const struct conversion *conversion, const og_node *node
 {
     return ogi_fail(OG_ERROR_UNSUPPORTED,
                     "cannot raise node '%s' (%s) from opset %" PRId64 " to %" PRId64 ": %s",
-                    ogi_node_label(node), og_node_op_type(node), conversion->from,
+                    og_node_label(node), og_node_op_type(node), conversion->from,
                     conversion->run->options.opset, cause);
 }
 

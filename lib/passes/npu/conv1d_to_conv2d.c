@@ -25,7 +25,7 @@ static const char *enter(struct ogi_run *run, const og_node *node, const char *v
         return ogi_add_result(run, "2d", status, &array);
     }
     og_node *entry = ogi_add_named_node(run, "Unsqueeze", INPUTS(value), "Unsqueeze_before_%s",
-                                        ogi_node_label(node));
+                                        og_node_label(node));
     og_node_set_axes(entry, &axis, 1);
     return og_node_output(entry, 0);
 }
@@ -40,7 +40,7 @@ static og_node *leave(struct ogi_run *run, const og_node *node, size_t port,
     return exit;
 }
 
-static const struct ogi_layout with_height = {enter, leave};
+static const struct ogi_axis_layout with_height = {enter, leave};
 
 static const struct {
     char name[13];

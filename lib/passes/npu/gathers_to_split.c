@@ -83,7 +83,7 @@ static og_status cut_into_pieces(struct fan *fan)
 static og_node *add_split(struct ogi_run *run, const struct fan *fan, const char *value)
 {
     const og_node *producer = og_graph_get_prev_node(run->graph, value);
-    char *name = ogi_format("Split_%s", producer ? ogi_node_label(producer) : value);
+    char *name = ogi_format("Split_%s", producer ? og_node_label(producer) : value);
     ogi_rewrite_check(run, name ? OG_OK : OG_ERROR_MEMORY);
     og_node *split = og_graph_add_wired_node(run->graph, name, "Split", INPUTS(value));
     free(name);

@@ -33,7 +33,7 @@ bool ogi_layout_reaches(struct ogi_run *run, const og_node *node, size_t count)
     return false;
 }
 
-const char *ogi_layout_enter(struct ogi_run *run, const struct ogi_layout *layout,
+const char *ogi_layout_enter(struct ogi_run *run, const struct ogi_axis_layout *layout,
                              const og_node *node, const char *value)
 {
     struct note_key key = {run->graph, value, false};
@@ -53,7 +53,7 @@ og_status ogi_layout_note(struct ogi_run *run, og_graph *graph, const char *valu
     return remember(run, (struct note_key){graph, value, true}, moved);
 }
 
-void ogi_layout_move(struct ogi_run *run, const struct ogi_layout *layout, og_node *node,
+void ogi_layout_move(struct ogi_run *run, const struct ogi_axis_layout *layout, og_node *node,
                      size_t count)
 {
     for (size_t i = 0; i < count; i++)

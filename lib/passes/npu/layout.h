@@ -11,7 +11,7 @@
 
 #include "rewrite/build.h"
 
-struct ogi_layout {
+struct ogi_axis_layout {
     /* Give `value`, which `node` reads, in the new layout. */
     const char *(*enter)(struct ogi_run *run, const og_node *node, const char *value);
     /* Add a node that brings an output back to what `fact` says. */
@@ -29,10 +29,10 @@ og_status ogi_layout_note(struct ogi_run *run, og_graph *graph, const char *valu
                           const char *moved);
 
 /* In a rewrite: a value in the new layout, made once however many nodes ask. */
-const char *ogi_layout_enter(struct ogi_run *run, const struct ogi_layout *layout,
+const char *ogi_layout_enter(struct ogi_run *run, const struct ogi_axis_layout *layout,
                              const og_node *node, const char *value);
 /* In a rewrite anchored at `node`: move its first `count` inputs and all its outputs. */
-void ogi_layout_move(struct ogi_run *run, const struct ogi_layout *layout, og_node *node,
+void ogi_layout_move(struct ogi_run *run, const struct ogi_axis_layout *layout, og_node *node,
                      size_t count);
 
 /* How many inputs an element-wise node broadcasts against each other; 0 for any other node. */

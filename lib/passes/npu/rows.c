@@ -25,7 +25,7 @@ static const char *enter(struct ogi_run *run, const og_node *node, const char *v
         return value;
     const char *target = ogi_add_ints(run, "rows", rows.dims, 2);
     return og_node_output(ogi_add_named_node(run, "Reshape", INPUTS(value, target),
-                                             "Reshape_before_%s", ogi_node_label(node)),
+                                             "Reshape_before_%s", og_node_label(node)),
                           0);
 }
 
@@ -36,10 +36,10 @@ static og_node *add_exit(struct ogi_run *run, const og_node *node, size_t port,
     ogi_fact_static_shape(fact, dims);
     const char *target = ogi_add_ints(run, "shape", dims, (size_t)fact->rank);
     return ogi_add_named_node(run, "Reshape", INPUTS(og_node_output(node, port), target),
-                              "Reshape_after_%s", ogi_node_label(node));
+                              "Reshape_after_%s", og_node_label(node));
 }
 
-const struct ogi_layout ogi_rows = {enter, add_exit};
+const struct ogi_axis_layout ogi_rows = {enter, add_exit};
 
 static bool is_last_axis(int64_t axis, int rank)
 {

@@ -188,7 +188,7 @@ static const char *add_step(struct ogi_run *run, const struct fused *fused, cons
         inputs[port] = ogi_add_columns(run, og_node_constant(step, port), part * width, width);
     }
     og_node *copy = ogi_add_named_node(run, og_node_op_type(step), inputs, 2, "%s_%d",
-                                       ogi_node_label(step), part);
+                                       og_node_label(step), part);
     return og_node_output(copy, 0);
 }
 
@@ -201,7 +201,7 @@ static void replace_part(struct ogi_run *run, const struct fused *fused, int par
     og_node_set_output(fused->split, (size_t)part, og_graph_new_value_name(run->graph, name));
     ogi_rewrite_loosen(run, run->graph, og_node_output(fused->split, (size_t)part));
     og_node *unsqueeze = ogi_add_named_node(run, "Unsqueeze", INPUTS(value), "%s_%d",
-                                            ogi_node_label(fused->split), part);
+                                            og_node_label(fused->split), part);
     og_node_set_axes(unsqueeze, &fused->position, 1);
     og_node_set_output(unsqueeze, 0, name);
 }
@@ -212,7 +212,7 @@ static void add_branch(struct ogi_run *run, const struct fused *fused, const cha
     for (size_t i = 0; i < fused->step_count; i++)
         value = add_step(run, fused, fused->steps[i], value, part);
     og_node *reshape = ogi_add_named_node(run, "Reshape", INPUTS(value, target), "%s_%d",
-                                          ogi_node_label(fused->reshape), part);
+                                          og_node_label(fused->reshape), part);
     if (og_node_get_int(fused->reshape, "allowzero", 0))
         og_node_set_int(reshape, "allowzero", 1);
 
@@ -228,7 +228,7 @@ static void add_branch(struct ogi_run *run, const struct fused *fused, const cha
         perm[i] = axis - (axis > fused->perm.at[fused->position]);
     }
     og_node *transpose = ogi_add_named_node(run, "Transpose", INPUTS(og_node_output(reshape, 0)),
-                                            "%s_%d", ogi_node_label(fused->transpose), part);
+                                            "%s_%d", og_node_label(fused->transpose), part);
     og_node_set_ints(transpose, "perm", perm, rank);
     if (last)
         ogi_take_over(run, folds ? further : last, transpose);

@@ -44,7 +44,7 @@ static void add_transpose(struct ogi_run *run, og_node *before, const char *side
 {
     run->before = before;
     og_node *transpose = ogi_add_named_node(run, "Transpose", INPUTS(og_node_input(before, 0)),
-                                            "Transpose_%s_%s", side, ogi_node_label(neighbour));
+                                            "Transpose_%s_%s", side, og_node_label(neighbour));
     og_node_set_ints(transpose, "perm", swap, COUNT_OF(swap));
     og_node_set_input(before, 0, og_node_output(transpose, 0));
     ogi_rewrite_touch(run, before);
@@ -71,7 +71,7 @@ static og_status rewrite(struct ogi_run *run, const og_match *match)
     transpose_conv(run, og_match_node(match, "bypass"));
     ogi_rewrite_touch(run, sum);
     add_transpose(run, og_match_last_node(match), "after", sum);
-    return ogi_rewrite_commit(run, "swapped height and width up to '%s'", ogi_node_label(sum));
+    return ogi_rewrite_commit(run, "swapped height and width up to '%s'", og_node_label(sum));
 }
 
 static og_status visit(struct ogi_run *run, og_node *node)

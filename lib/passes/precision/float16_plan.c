@@ -2,7 +2,6 @@
 
 #include "ir/constant.h"
 #include "passes/signatures.h"
-#include "passes/walk.h"
 
 #include <math.h>
 
@@ -342,8 +341,7 @@ static bool is_typed(struct planner *planner, const struct scope *scope, const o
         if (takes_half(port) && port.value->dtype == OG_UNDEFINED)
             return false;
     }
-    og_graph *subgraph = NULL;
-    for (size_t index = 0; (subgraph = ogi_subgraph(node, index)); index++)
+    FOR_EACH_SUBGRAPH (subgraph, node)
         if (!has_typed_ends(planner, subgraph))
             return false;
     return true;
@@ -355,7 +353,7 @@ static bool is_bookkeeping(const struct scope *scope, const og_node *node)
     if (og_node_is(node, "Shape") || og_node_is(node, "Size"))
         return true;
     if (og_node_is(node, "ConstantOfShape") || og_node_is(node, "Expand") ||
-        og_node_is(node, "Tile") || ogi_subgraph(node, 0))
+        og_node_is(node, "Tile") || ogi_first_subgraph(node))
         return false;
     for (size_t index = 0; index < og_node_input_count(node); index++) {
         const planned_value *value = find_value(scope, og_node_input(node, index));
@@ -427,8 +425,7 @@ static og_status plan_operator(struct planner *planner, struct scope *scope, og_
             port.value->is_bookkeeping = bookkeeping;
         }
     }
-    og_graph *subgraph = NULL;
-    for (size_t index = 0; (subgraph = ogi_subgraph(node, index)); index++) {
+    FOR_EACH_SUBGRAPH (subgraph, node) {
         struct scope inner = {.graph = subgraph, .outer = scope, .is_kept = is_kept};
         TRY(plan_graph(planner, inner, converts ? OGI_HALF : OGI_SINGLE));
     }
@@ -446,8 +443,7 @@ static og_status plan_node(struct planner *planner, struct scope *scope, og_node
             return OG_ERROR_MEMORY;
         output->producer = node;
     }
-    bool is_kept = scope->is_kept ||
-                   ogi_map_find_text(&planner->kept_nodes, ogi_node_label(node)) ||
+    bool is_kept = scope->is_kept || ogi_map_find_text(&planner->kept_nodes, og_node_label(node)) ||
                    ogi_map_find_text(&planner->kept_op_types, og_node_op_type(node));
     if (og_node_is(node, "Constant") && output) {
         TRY(note_constant(output));
@@ -458,7 +454,7 @@ static og_status plan_node(struct planner *planner, struct scope *scope, og_node
         return OG_OK;
     }
     /* A function that takes a graph keeps its types, since those of that graph are hidden. */
-    if (og_node_function(node) && !is_kept && !ogi_subgraph(node, 0))
+    if (og_node_function(node) && !is_kept && !ogi_first_subgraph(node))
         return plan_call(planner, scope, node);
     return plan_operator(planner, scope, node, is_kept);
 }
@@ -480,7 +476,7 @@ static og_status plan_nodes(struct planner *planner, struct scope *scope)
 static og_status note_kept(void *context, og_node *node)
 {
     struct planner *planner = context;
-    union ogi_word *words[] = {ogi_map_find_text(&planner->kept_nodes, ogi_node_label(node)),
+    union ogi_word *words[] = {ogi_map_find_text(&planner->kept_nodes, og_node_label(node)),
                                ogi_map_find_text(&planner->kept_op_types, og_node_op_type(node))};
     for (size_t index = 0; index < COUNT_OF(words); index++)
         if (words[index])

@@ -128,7 +128,7 @@ og_status ogi_fuse_into_conv(struct ogi_run *run, og_node *node, size_t index,
         og_graph_remove_node(run->graph, node);
         og_node_set_output(conv, 0, og_node_output(node, 0));
         status =
-            ogi_rewrite_commit(run, "took in %s '%s'", og_node_op_type(node), ogi_node_label(node));
+            ogi_rewrite_commit(run, "took in %s '%s'", og_node_op_type(node), og_node_label(node));
     }
     ogi_array_release(&weight);
     ogi_array_release(&bias);

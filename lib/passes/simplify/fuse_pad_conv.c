@@ -46,7 +46,7 @@ static og_status visit(struct ogi_run *run, og_node *conv)
     og_node_set_input(conv, 0, og_node_input(pad, 0));
     og_node_remove_attr(conv, "auto_pad");
     og_node_set_ints(conv, "pads", own.at, 2 * spatial);
-    return ogi_rewrite_commit(run, "took in Pad '%s'", ogi_node_label(pad));
+    return ogi_rewrite_commit(run, "took in Pad '%s'", og_node_label(pad));
 }
 
 const struct og_pass ogi_pass_fuse_pad_conv = {

@@ -37,7 +37,7 @@ static og_status take_in_transposes(struct ogi_run *run, og_node *gemm)
         TRY(ogi_rewrite_begin(run, gemm));
         og_node_set_input(gemm, index, og_node_input(transpose, 0));
         og_node_set_int(gemm, flag, !og_node_get_int(gemm, flag, 0));
-        TRY(ogi_rewrite_commit(run, "took in Transpose '%s'", ogi_node_label(transpose)));
+        TRY(ogi_rewrite_commit(run, "took in Transpose '%s'", og_node_label(transpose)));
     }
     return OG_OK;
 }
@@ -54,7 +54,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
         TRY(ogi_rewrite_begin(run, node));
         ogi_recast_node(node, "Gemm", 0);
         ogi_set_inputs(node, INPUTS(og_node_input(matmul, 0), og_node_input(matmul, 1), addend));
-        TRY(ogi_rewrite_commit(run, "Add and MatMul '%s' became a Gemm", ogi_node_label(matmul)));
+        TRY(ogi_rewrite_commit(run, "Add and MatMul '%s' became a Gemm", og_node_label(matmul)));
         return take_in_transposes(run, node);
     }
     return OG_OK;

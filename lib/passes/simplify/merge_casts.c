@@ -50,7 +50,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
                           ogi_facts_input(run->facts, node, 0)->dtype, to)) {
         TRY(ogi_rewrite_begin(run, node));
         og_node_set_input(node, 0, og_node_input(first, 0));
-        TRY(ogi_rewrite_commit(run, "merged with Cast '%s'", ogi_node_label(first)));
+        TRY(ogi_rewrite_commit(run, "merged with Cast '%s'", og_node_label(first)));
     }
 
     if (og_node_is_removed(node))

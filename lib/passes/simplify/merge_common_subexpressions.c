@@ -134,7 +134,7 @@ og_status ogi_merge_with_twin(struct ogi_run *run, og_node *node)
     }
     og_graph_remove_node(graph, node);
     return ogi_rewrite_commit(run, "%s repeats '%s', and was removed", og_node_op_type(node),
-                              ogi_node_label(earlier));
+                              og_node_label(earlier));
 }
 
 /* An operator that we do not know may be random, or keep a state. */
@@ -142,7 +142,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
 {
     const char *op_type = og_node_op_type(node);
     if (!og_node_is(node, op_type) || !ogi_operator_find(node) || og_node_function(node) ||
-        strncmp(op_type, "Random", strlen("Random")) == 0 || ogi_subgraph(node, 0) ||
+        strncmp(op_type, "Random", strlen("Random")) == 0 || ogi_first_subgraph(node) ||
         ogi_is_one_of(op_type, OP_TYPES("Bernoulli", "Dropout", "Multinomial")))
         return OG_OK;
     return ogi_merge_with_twin(run, node);

@@ -104,7 +104,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
         og_node_set_int(reduce, "keepdims", 1);
         og_node_set_output(reduce, 0, og_node_output(node, 0));
         return ogi_rewrite_commit(run, "keeps the axes that Unsqueeze '%s' put back",
-                                  ogi_node_label(node));
+                                  og_node_label(node));
     }
 
     og_node *first = ogi_producer(node, 0, NULL);
@@ -132,7 +132,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
         return OG_OK;
     }
     return ogi_rewrite_commit(run, "merged with %s '%s'", og_node_op_type(first),
-                              ogi_node_label(first));
+                              og_node_label(first));
 }
 
 const struct og_pass ogi_pass_merge_reshapes = {

@@ -78,7 +78,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
     TRY(ogi_rewrite_begin(run, node));
     og_node_set_input(node, 0, og_node_input(first, 0));
     ogi_set_slice(run, node, &merged);
-    return ogi_rewrite_commit(run, "merged with Slice '%s'", ogi_node_label(first));
+    return ogi_rewrite_commit(run, "merged with Slice '%s'", og_node_label(first));
 }
 
 const struct og_pass ogi_pass_merge_slices = {

@@ -17,7 +17,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
     og_node_set_input(node, 0, source);
     if (perm.count)
         og_node_set_ints(node, "perm", perm.at, perm.count);
-    return ogi_rewrite_commit(run, "merged with Transpose '%s'", ogi_node_label(first));
+    return ogi_rewrite_commit(run, "merged with Transpose '%s'", og_node_label(first));
 }
 
 const struct og_pass ogi_pass_merge_transposes = {

@@ -1,4 +1,4 @@
-#include "support/suggest.h"
+#include "base/suggest.h"
 
 #include <ctype.h>
 #include <stdbool.h>
@@ -54,12 +54,12 @@ static size_t distance(const char *wanted, const char *name, size_t limit)
     return row[b_length] <= limit ? row[b_length] : SIZE_MAX;
 }
 
-void consider_name(struct suggestions *nearest, const char *name)
+void ogi_consider_name(struct ogi_suggestions *nearest, const char *name)
 {
-    bool full = nearest->count == MOST_SUGGESTIONS;
-    if (*name == '\0' || (full && nearest->distances[MOST_SUGGESTIONS - 1] == 0))
+    bool full = nearest->count == OGI_MOST_SUGGESTIONS;
+    if (*name == '\0' || (full && nearest->distances[OGI_MOST_SUGGESTIONS - 1] == 0))
         return;
-    size_t limit = full ? nearest->distances[MOST_SUGGESTIONS - 1] - 1
+    size_t limit = full ? nearest->distances[OGI_MOST_SUGGESTIONS - 1] - 1
                         : (strlen(nearest->wanted) / 3 + 1) * SLIP_COST;
     size_t cost = distance(nearest->wanted, name, limit);
     if (cost == SIZE_MAX)
@@ -69,7 +69,7 @@ void consider_name(struct suggestions *nearest, const char *name)
             return;
     }
 
-    size_t place = full ? MOST_SUGGESTIONS - 1 : nearest->count++;
+    size_t place = full ? OGI_MOST_SUGGESTIONS - 1 : nearest->count++;
     for (; place > 0 && nearest->distances[place - 1] > cost; place--) {
         nearest->names[place] = nearest->names[place - 1];
         nearest->distances[place] = nearest->distances[place - 1];
@@ -78,7 +78,7 @@ void consider_name(struct suggestions *nearest, const char *name)
     nearest->distances[place] = cost;
 }
 
-const char *suggestion_text(struct suggestions *nearest)
+const char *ogi_suggestion_text(struct ogi_suggestions *nearest)
 {
     size_t length = 0;
     nearest->text[0] = '\0';
