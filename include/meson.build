@@ -1,6 +1,7 @@
 public_include = include_directories('.')
 public_headers = files(
   'onnxgraph/attr.h',
+  'onnxgraph/build.h',
   'onnxgraph/check.h',
   'onnxgraph/common.h',
   'onnxgraph/compose.h',
@@ -14,6 +15,7 @@ public_headers = files(
   'onnxgraph/node.h',
   'onnxgraph/passes.h',
   'onnxgraph/onnxgraph.h',
+  'onnxgraph/schema.h',
   'onnxgraph/shapes.h',
   'onnxgraph/tensor.h',
   'onnxgraph/type.h',

@@ -17,6 +17,7 @@ xxhash_dep = dependency('libxxhash', fallback: ['xxhash', 'xxhash_dep']).partial
 lib_sources = []
 subdir('base')
 subdir('ir')
+subdir('schema')
 subdir('edit')
 subdir('codec')
 subdir('ops')

@@ -19,7 +19,10 @@ enum {
     OG_FAULT_OPSET = 6,     /**< A node's domain is not imported. */
     OG_FAULT_ATTRIBUTE = 7, /**< An attribute is repeated, has no kind, or refers to nothing. */
     OG_FAULT_TENSOR = 8,    /**< A tensor's data is missing or does not fit its shape. */
-    OG_FAULT_INTERFACE = 9  /**< A graph's inputs or outputs break a rule of ONNX. */
+    OG_FAULT_INTERFACE = 9, /**< A graph's inputs or outputs break a rule of ONNX. */
+    OG_FAULT_OPERATOR = 10, /**< The opset has no such operator. Since 1.1, as are the next. */
+    OG_FAULT_PORTS = 11,    /**< A node has too few or too many inputs or outputs. */
+    OG_FAULT_TYPE = 12      /**< A value has a type that its operator does not take. */
 };
 
 /**

@@ -92,9 +92,8 @@ OG_API og_tensor *og_node_constant(const og_node *node, size_t index);
 OG_API og_tensor *og_node_own_constant(og_node *node, size_t index);
 
 /**
- * Set `axes` as the node's opset wants it: as an attribute, or as a new constant input. For
- * Squeeze, Unsqueeze, the Reduce operators, Slice, Pad, Resize and CenterCropPad. Wire input 0
- * first.
+ * Set `axes` as the node's opset wants it: as an attribute, or as a new constant input. Wire input
+ * 0 first.
  *
  * @return OG_ERROR_UNSUPPORTED if the operator has no `axes` at this opset.
  */

@@ -21,6 +21,7 @@
 #define ONNXGRAPH_ONNXGRAPH_H
 
 #include <onnxgraph/attr.h>
+#include <onnxgraph/build.h>
 #include <onnxgraph/check.h>
 #include <onnxgraph/common.h>
 #include <onnxgraph/compose.h>
@@ -33,6 +34,7 @@
 #include <onnxgraph/model.h>
 #include <onnxgraph/node.h>
 #include <onnxgraph/passes.h>
+#include <onnxgraph/schema.h>
 #include <onnxgraph/shapes.h>
 #include <onnxgraph/tensor.h>
 #include <onnxgraph/type.h>

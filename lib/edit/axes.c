@@ -1,31 +1,12 @@
 /* `axes` moved from an attribute to an input, at a different opset for each operator. */
 #include "ir/node.h"
+#include "schema/traits.h"
 
 #include <inttypes.h>
 
-enum {
-    NEVER = INT16_MAX
-};
-
-static const struct axes_form {
-    const char *op_type;
-    int attribute_since;
-    int input_since;
-    size_t input;
-} FORMS[] = {
-    {"Squeeze", 1, 13, 1},         {"Unsqueeze", 1, 13, 1},
-    {"ReduceSum", 1, 13, 1},       {"ReduceL1", 1, 18, 1},
-    {"ReduceL2", 1, 18, 1},        {"ReduceLogSum", 1, 18, 1},
-    {"ReduceLogSumExp", 1, 18, 1}, {"ReduceMax", 1, 18, 1},
-    {"ReduceMean", 1, 18, 1},      {"ReduceMin", 1, 18, 1},
-    {"ReduceProd", 1, 18, 1},      {"ReduceSumSquare", 1, 18, 1},
-    {"Slice", 1, 10, 3},           {"Pad", NEVER, 18, 3},
-    {"Resize", 18, NEVER, 0},      {"CenterCropPad", 18, NEVER, 0},
-};
-
 static og_status set_axes_input(og_node *node, size_t input, const int64_t *axes, size_t count)
 {
-    char *name = ogi_format("%s_axes", og_node_label(node));
+    char *name = ogi_format("%s_axes", node->label ? node->label->text : node->op_type);
     if (!name)
         return OG_ERROR_MEMORY;
     og_graph *graph = ogi_node_graph(node);
@@ -42,14 +23,10 @@ static og_status set_axes_input(og_node *node, size_t input, const int64_t *axes
 static og_status set_axes(og_node *node, const int64_t *axes, size_t count)
 {
     int64_t opset = og_graph_opset(ogi_node_graph(node), NULL);
-    for (const struct axes_form *form = FORMS; form < FORMS + COUNT_OF(FORMS); form++) {
-        if (!og_node_is(node, form->op_type))
-            continue;
-        if (opset >= form->input_since)
-            return set_axes_input(node, form->input, axes, count);
-        if (opset >= form->attribute_since)
-            return og_node_set_ints(node, "axes", axes, count);
-    }
+    struct ogi_place place;
+    if (ogi_find_place(og_node_schema(node), "axes", &place))
+        return place.attr ? og_node_set_ints(node, "axes", axes, count)
+                          : set_axes_input(node, place.input, axes, count);
     return ogi_fail(OG_ERROR_UNSUPPORTED, "node '%s': %s has no axes at opset %" PRId64,
                     og_node_label(node), node->op_type, opset);
 }

@@ -1,7 +1,9 @@
 #include "ops/operators.h"
 
+#include "ir/node.h"
 #include "ops/eval.h"
 #include "ops/rules.h"
+#include "schema/traits.h"
 
 /* Both lists are in strcmp() order. ONNX Runtime adds SimplifiedLayerNormalization to the first. */
 static const struct ogi_operator standard[] = {
@@ -25,7 +27,6 @@ static const struct ogi_operator standard[] = {
     {"BatchNormalization", .infer = ogi_infer_batch_normalization},
     {"Bernoulli", .infer = ogi_infer_same_with_dtype},
     {"BitCast", .infer = ogi_infer_cast},
-    {"BitShift", .infer = ogi_infer_broadcast},
     {"BitwiseAnd", .infer = ogi_infer_broadcast, .evaluate = ogi_evaluate_elementwise},
     {"BitwiseNot", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"BitwiseOr", .infer = ogi_infer_broadcast, .evaluate = ogi_evaluate_elementwise},
@@ -37,7 +38,6 @@ static const struct ogi_operator standard[] = {
     {"CausalConvWithState", .infer = ogi_infer_causal_conv},
     {"Ceil", .infer = ogi_infer_same, .follow = ogi_follow_ceiling,
      .evaluate = ogi_evaluate_elementwise},
-    {"Celu", .infer = ogi_infer_same},
     {"CenterCropPad", .infer = ogi_infer_center_crop_pad},
     {"Clip", .infer = ogi_infer_same, .follow = ogi_follow_clip, .evaluate = ogi_evaluate_clip},
     {"Col2Im", .infer = ogi_infer_col2im},
@@ -66,14 +66,12 @@ static const struct ogi_operator standard[] = {
     {"Dropout", .infer = ogi_infer_dropout},
     {"DynamicQuantizeLinear", .infer = ogi_infer_dynamic_quantize},
     {"Einsum", .infer = ogi_infer_einsum},
-    {"Elu", .infer = ogi_infer_same},
     {"Equal", .infer = ogi_infer_comparison, .follow = ogi_follow_equal,
      .evaluate = ogi_evaluate_elementwise},
     {"Erf", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"Exp", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"Expand", .infer = ogi_infer_expand, .follow = ogi_follow_repeat,
      .evaluate = ogi_evaluate_expand},
-    {"Expm1", .infer = ogi_infer_same},
     {"EyeLike", .infer = ogi_infer_same_with_dtype},
     {"Flatten", .infer = ogi_infer_flatten, .follow = ogi_follow_same,
      .evaluate = ogi_evaluate_reshape},
@@ -86,7 +84,6 @@ static const struct ogi_operator standard[] = {
      .evaluate = ogi_evaluate_gather_elements},
     {"GatherND", .infer = ogi_infer_gather_nd, .evaluate = ogi_evaluate_gather_nd},
     {"GeGLU", .infer = ogi_infer_same},
-    {"Gelu", .infer = ogi_infer_same},
     {"Gemm", .infer = ogi_infer_gemm},
     {"GlobalAveragePool", .infer = ogi_infer_global_pool},
     {"GlobalLpPool", .infer = ogi_infer_global_pool},
@@ -100,8 +97,6 @@ static const struct ogi_operator standard[] = {
     {"GroupedMatMul", .infer = ogi_infer_grouped_matmul},
     {"HammingWindow", .infer = ogi_infer_window},
     {"HannWindow", .infer = ogi_infer_window},
-    {"HardSigmoid", .infer = ogi_infer_same},
-    {"HardSwish", .infer = ogi_infer_same},
     {"Hardmax", .infer = ogi_infer_same},
     {"Identity", .infer = ogi_infer_identity, .evaluate = ogi_evaluate_identity},
     {"If", .infer = ogi_infer_if},
@@ -112,14 +107,12 @@ static const struct ogi_operator standard[] = {
     {"LRN", .infer = ogi_infer_same},
     {"LSTM", .infer = ogi_infer_recurrent},
     {"LayerNormalization", .infer = ogi_infer_layer_normalization},
-    {"LeakyRelu", .infer = ogi_infer_same},
     {"Less", .infer = ogi_infer_comparison, .follow = ogi_follow_less,
      .evaluate = ogi_evaluate_elementwise},
     {"LessOrEqual", .infer = ogi_infer_comparison, .follow = ogi_follow_less_or_equal,
      .evaluate = ogi_evaluate_elementwise},
     {"LinearAttention", .infer = ogi_infer_linear_attention},
     {"Log", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
-    {"Log1p", .infer = ogi_infer_same},
     {"LogCumSumExp", .infer = ogi_infer_same},
     {"LogSoftmax", .infer = ogi_infer_same},
     {"Loop", .infer = ogi_infer_loop},
@@ -137,7 +130,6 @@ static const struct ogi_operator standard[] = {
     {"MelWeightMatrix", .infer = ogi_infer_mel_weights},
     {"Min", .infer = ogi_infer_broadcast, .follow = ogi_follow_minimum,
      .evaluate = ogi_evaluate_variadic},
-    {"Mish", .infer = ogi_infer_same},
     {"Mod", .infer = ogi_infer_broadcast, .follow = ogi_follow_remainder,
      .evaluate = ogi_evaluate_elementwise},
     {"Mul", .infer = ogi_infer_broadcast, .follow = ogi_follow_multiply,
@@ -201,7 +193,6 @@ static const struct ogi_operator standard[] = {
     {"ScatterElements", .infer = ogi_infer_same, .follow = ogi_follow_scatter},
     {"ScatterND", .infer = ogi_infer_same, .follow = ogi_follow_scatter,
      .evaluate = ogi_evaluate_scatter_nd},
-    {"Selu", .infer = ogi_infer_same},
     {"SequenceAt", .infer = ogi_infer_sequence_at},
     {"SequenceConstruct", .infer = ogi_infer_sequence_construct},
     {"SequenceEmpty", .infer = ogi_infer_sequence_empty},
@@ -210,7 +201,6 @@ static const struct ogi_operator standard[] = {
     {"SequenceLength", .infer = ogi_infer_count, .follow = ogi_follow_sequence_length},
     {"SequenceMap", .infer = ogi_infer_sequence_map},
     {"Shape", .infer = ogi_infer_shape, .follow = ogi_follow_shape},
-    {"Shrink", .infer = ogi_infer_same},
     {"Sigmoid", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"Sign", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"SimplifiedLayerNormalization", .infer = ogi_infer_rms_normalization},
@@ -220,27 +210,22 @@ static const struct ogi_operator standard[] = {
     {"Slice", .infer = ogi_infer_slice, .follow = ogi_follow_slice, .evaluate = ogi_evaluate_slice},
     {"Softmax", .infer = ogi_infer_same},
     {"SoftmaxCrossEntropyLoss", .infer = ogi_infer_loss},
-    {"Softplus", .infer = ogi_infer_same},
-    {"Softsign", .infer = ogi_infer_same},
     {"SpaceToDepth", .infer = ogi_infer_space_to_depth},
     {"Split", .infer = ogi_infer_split, .follow = ogi_follow_split, .evaluate = ogi_evaluate_split},
     {"SplitToSequence", .infer = ogi_infer_split_to_sequence},
     {"Sqrt", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"Squeeze", .infer = ogi_infer_squeeze, .follow = ogi_follow_same,
      .evaluate = ogi_evaluate_reshape},
-    {"StringConcat", .infer = ogi_infer_broadcast},
     {"StringNormalizer", .infer = ogi_infer_string_normalizer},
     {"StringSplit", .infer = ogi_infer_string_split},
     {"Sub", .infer = ogi_infer_broadcast, .follow = ogi_follow_subtract,
      .evaluate = ogi_evaluate_elementwise},
     {"Sum", .infer = ogi_infer_broadcast, .evaluate = ogi_evaluate_variadic},
     {"SwiGLU", .infer = ogi_infer_same},
-    {"Swish", .infer = ogi_infer_same},
     {"Tan", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"Tanh", .infer = ogi_infer_same, .evaluate = ogi_evaluate_elementwise},
     {"TensorScatter", .infer = ogi_infer_same},
     {"TfIdfVectorizer", .infer = ogi_infer_tf_idf},
-    {"ThresholdedRelu", .infer = ogi_infer_same},
     {"Tile", .infer = ogi_infer_tile, .follow = ogi_follow_repeat, .evaluate = ogi_evaluate_tile},
     {"TopK", .infer = ogi_infer_top_k},
     {"Transpose", .infer = ogi_infer_transpose, .follow = ogi_follow_transpose,
@@ -311,14 +296,28 @@ static int compare_name(const void *name, const void *entry)
     return strcmp(name, ((const struct ogi_operator *)entry)->name);
 }
 
-const struct ogi_operator *ogi_operator_find(const og_node *node)
+static const struct ogi_operator *find_standard(const char *name)
 {
-    const char *name = og_node_op_type(node);
-    if (!node)
-        return NULL;
-    if (og_node_is(node, name))
-        return bsearch(name, standard, COUNT_OF(standard), sizeof standard[0], compare_name);
-    if (strcmp(og_node_domain(node), "com.microsoft") == 0)
+    static const struct ogi_operator elementwise = {.infer = ogi_infer_same};
+    static const struct ogi_operator broadcasting = {.infer = ogi_infer_broadcast};
+    const struct ogi_operator *entry =
+        bsearch(name, standard, COUNT_OF(standard), sizeof standard[0], compare_name);
+    unsigned traits = entry ? 0 : ogi_traits(NULL, name);
+    return traits & OGI_ELEMENTWISE  ? &elementwise
+           : traits & OGI_BROADCASTS ? &broadcasting
+                                     : entry;
+}
+
+const struct ogi_operator *ogi_operator_named(const char *domain, const char *name)
+{
+    if (ogi_is_default_domain(domain))
+        return find_standard(name);
+    if (strcmp(domain, "com.microsoft") == 0)
         return bsearch(name, microsoft, COUNT_OF(microsoft), sizeof microsoft[0], compare_name);
     return NULL;
+}
+
+const struct ogi_operator *ogi_operator_find(const og_node *node)
+{
+    return node ? ogi_operator_named(og_node_domain(node), og_node_op_type(node)) : NULL;
 }

@@ -1,4 +1,4 @@
-/* The one table of what each operator means. */
+/* What each operator computes. An element-wise one needs a row only to be followed or folded. */
 #ifndef OGI_OPS_OPERATORS_H
 #define OGI_OPS_OPERATORS_H
 
@@ -17,7 +17,8 @@ struct ogi_operator {
     og_status (*evaluate)(struct ogi_evaluation *call);
 };
 
-/* The entry for the node's domain and operator, or NULL. */
+/* The entry for an operator, or for that of a node; NULL if there is none. */
+const struct ogi_operator *ogi_operator_named(const char *domain, const char *name);
 const struct ogi_operator *ogi_operator_find(const og_node *node);
 
 #endif

@@ -1,6 +1,5 @@
 lib_sources += files(
   'registry.c',
-  'signatures.c',
 )
 subdir('simplify')
 subdir('convert')

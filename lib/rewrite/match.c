@@ -9,6 +9,7 @@
 #include "rewrite/match.h"
 
 #include "ir/graph.h"
+#include "schema/traits.h"
 
 enum {
     WORTH_KEEPING = 48, /* work */
@@ -78,23 +79,12 @@ static const char *port_value(const og_node *node, bool is_output, size_t port)
     return is_output ? og_node_output(node, port) : og_node_input(node, port);
 }
 
-static bool is_commutative(const og_node *node)
-{
-    static const char operators[][11] = {"Add",        "Mul",   "And", "BitwiseAnd", "BitwiseOr",
-                                         "BitwiseXor", "Equal", "Max", "Mean",       "Min",
-                                         "Or",         "Sum",   "Xor"};
-    for (size_t i = 0; i < COUNT_OF(operators); i++)
-        if (og_node_is(node, operators[i]))
-            return true;
-    return false;
-}
-
 static bool takes_any_port(const struct search *search, const struct ogi_step *step,
                            const og_node *node)
 {
     return step->port == OGI_NO_INDEX ||
-           (step->is_operand &&
-            (search->plan->vertices[step->node].term->has_any_order || is_commutative(node)));
+           (step->is_operand && (search->plan->vertices[step->node].term->has_any_order ||
+                                 ogi_node_has_trait(node, OGI_COMMUTATIVE)));
 }
 
 /* The ports of a wide node that may hold `value`. NULL as `value` is the mark that it is indexed.

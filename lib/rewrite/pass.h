@@ -19,6 +19,7 @@
 #include "ir/graph.h"
 #include "ops/array.h"
 #include "ops/facts.h"
+#include "schema/traits.h"
 
 #include <onnxgraph/onnxgraph.h>
 

@@ -1,15 +1,13 @@
 """The to-float16 pass, against onnx's schemas, its checker, and ONNX Runtime."""
 
-import re
-
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, defs, helper, inliner, numpy_helper, shape_inference
+from onnx import TensorProto, helper, inliner, numpy_helper, shape_inference
 
 import onnxgraph
-from conversions import SCHEMAS, converted, from_text, node_cases, runs
-from support import CASES, MODELS, ROOT, assert_close, assert_same_outputs, random_feeds, run_model
+from conversions import converted, from_text, node_cases, runs
+from support import CASES, MODELS, assert_close, assert_same_outputs, random_feeds, run_model
 
 HALF, SINGLE = TensorProto.FLOAT16, TensorProto.FLOAT
 TOLERANCE = 1e-2
@@ -55,33 +53,6 @@ def floats_at(model, op_type):
 
 def op_types(model):
     return [node.op_type for node in model.graph.node]
-
-
-def test_signatures_agree_with_the_schemas():
-    source = (ROOT / "lib" / "passes" / "signatures.c").read_text()
-    rows = re.findall(r'\{"(\w+)", (\d+), (?:"(.*)"|(NULL))\}', source)
-    assert rows == sorted(rows, key=lambda row: (row[0], int(row[1])))
-    assert {row[0] for row in rows} == set(SCHEMAS)
-    for name, history in SCHEMAS.items():
-        own = [row for row in rows if row[0] == name]
-        versions = [schema.since_version for schema in history]
-        assert int(own[0][1]) == max((v for v in versions if v <= 7), default=versions[0])
-        for opset in range(int(own[0][1]), defs.onnx_opset_version() + 1):
-            schema = defs.get_schema(name, opset)
-            _, _, letters, withdrawn = [row for row in own if int(row[1]) <= opset][-1]
-            assert bool(withdrawn) == (schema.deprecated and history[-1].deprecated)
-            if not letters:
-                continue
-            ports = [
-                (side[min(index, len(side) - 1)], port)
-                for side, formal in zip(letters.split(">"), (schema.inputs, schema.outputs))  # noqa: B905
-                for index, port in enumerate(formal)
-            ]
-            halves = {port.type_str for letter, port in ports if letter != "-"}
-            assert len({port.type_str for letter, port in ports if letter == "T"}) <= 1
-            for letter, port in ports:
-                assert (letter != "-") == (port.type_str in halves), (name, opset)
-                assert letter == "-" or "tensor(float16)" in port.types, (name, opset)
 
 
 def test_casts_stand_only_at_the_interface():

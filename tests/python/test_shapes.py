@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import onnx
 import pytest
-from onnx import defs, parser
+from onnx import parser
 
 import onnxgraph
 from auto_optimizer import OnnxGraph
@@ -22,7 +22,7 @@ from shape_oracle import (
     symbol_sizes,
     without_shapes,
 )
-from support import CASES, MODELS, ONNX_TESTDATA, ROOT, assert_same_outputs, random_feeds
+from support import CASES, MODELS, ONNX_TESTDATA, assert_same_outputs, random_feeds
 
 
 def parse(text, opset=21):
@@ -52,17 +52,6 @@ def test_node_tests(cases, constant_inputs):
     standard = {case.name for case in cases if not any(n.domain for n in case.model.graph.node)}
     assert standard & set(their_names["exact"]) <= set(names["exact"])
     assert not constant_inputs or counts["exact"] >= 0.96 * counts.total()
-
-
-def test_the_table_is_sorted_and_has_every_standard_operator():
-    source = (ROOT / "lib" / "ops" / "operators.c").read_text()
-    standard, microsoft = (
-        [row.split('"')[0] for row in part.split('{"')[1:]] for part in source.split("[] = {")[1:]
-    )
-    assert standard == sorted(standard)
-    assert microsoft == sorted(microsoft)
-    schemas = defs.get_all_schemas_with_history()
-    assert {s.name for s in schemas if not s.domain and s.since_version <= 26} <= set(standard)
 
 
 def test_older_opsets_agree_with_the_outputs_of_onnx_test_models():

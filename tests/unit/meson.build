@@ -11,6 +11,7 @@ unit_topics = [
   'model',
   'passes',
   'scale',
+  'schema',
   'shapes',
   'subgraphs',
   'surgery',

@@ -8,47 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The standard attributes whose kind a value such as "2" does not show. */
-static const struct {
-    og_attr_kind kind;
-    const char *names;
-} standard_attrs[] = {
-    {OG_ATTR_FLOAT, "alpha beta bias clip cubic_coeff_a epsilon extrapolation_value gamma "
-                    "height_scale high lambd low max mean min momentum ratio scale softcap "
-                    "spatial_scale value_float width_scale"},
-    {OG_ATTR_INTS, "axes consumed_inputs dilations directions ends kernel_shape ngram_counts "
-                   "ngram_indexes output_padding output_shape paddings pads perm pool_int64s "
-                   "pooled_shape scan_input_axes scan_input_directions scan_output_axes "
-                   "scan_output_directions shape split starts strides value_ints"},
-    {OG_ATTR_FLOATS, "activation_alpha activation_beta scales value_floats weights"},
-    {OG_ATTR_STRINGS, "activations pool_strings stopwords value_strings"},
-};
-
-static bool has_word(const char *words, const char *word)
-{
-    for (size_t length; *words != '\0'; words += length + (words[length] == ' ')) {
-        length = strcspn(words, " ");
-        if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return true;
-    }
-    return false;
-}
-
 static og_attr_kind expected_kind(const og_node *node, const char *name)
 {
-    if (og_node_get_attr(node, name) != NULL)
-        return og_attr_get_kind(og_node_get_attr(node, name));
-    if (!og_node_is(node, og_node_op_type(node)))
-        return OG_ATTR_UNDEFINED;
-    if (strcmp(name, "seed") == 0 && !og_node_is(node, "Dropout"))
-        return OG_ATTR_FLOAT;
-    if (strcmp(name, "value") == 0)
-        return og_node_is(node, "Pad") ? OG_ATTR_FLOAT : OG_ATTR_TENSOR;
-    for (size_t i = 0; i < sizeof standard_attrs / sizeof *standard_attrs; i++) {
-        if (has_word(standard_attrs[i].names, name))
-            return standard_attrs[i].kind;
-    }
-    return OG_ATTR_UNDEFINED;
+    og_attr_kind kind = og_schema_attr_kind(og_node_schema(node), name);
+    return kind != OG_ATTR_UNDEFINED ? kind : og_attr_get_kind(og_node_get_attr(node, name));
 }
 
 static bool parse_float(const char *text, float *number)

@@ -1,7 +1,6 @@
 /* Raises the default domain's opset, in the main graph and in every function. */
 #include "ir/graph.h"
 #include "passes/convert/opset_steps.h"
-#include "passes/signatures.h"
 
 #include <inttypes.h>
 
@@ -46,13 +45,12 @@ static og_status raise_node(void *context, og_node *node)
     const char *op_type = og_node_op_type(node);
     if (!og_node_is(node, op_type) || og_node_function(node))
         return OG_OK;
-    if (!ogi_signature_find(op_type, conversion->from)) {
-        bool is_too_old =
-            conversion->from < OLDEST_OPSET && ogi_signature_find(op_type, OLDEST_OPSET);
-        return refuse(conversion, node,
-                      is_too_old ? "only its forms from opset 7 on are converted"
-                                 : "it is not a standard operator of the model's opset");
-    }
+    const og_schema *schema = ogi_schema_at(NULL, op_type, conversion->from);
+    bool is_gone = schema && schema->flags & OGI_SCHEMA_WITHDRAWN && !ogi_schema_next(schema);
+    if (!og_schema_is_standard(schema) || is_gone)
+        return refuse(conversion, node, "it is not a standard operator of the model's opset");
+    if (conversion->from < OLDEST_OPSET && schema != ogi_schema_at(NULL, op_type, OLDEST_OPSET))
+        return refuse(conversion, node, "only its forms from opset 7 on are converted");
     if (!ogi_raising_has_steps(op_type, conversion->from, run->options.opset))
         return OG_OK;
 
@@ -101,9 +99,9 @@ static og_status raise_graph(struct conversion *conversion, og_graph *graph)
 
 static og_status visit_model(struct ogi_run *run)
 {
-    if (run->options.opset < OLDEST_OPSET || run->options.opset > OGI_NEWEST_OPSET)
+    if (run->options.opset < OLDEST_OPSET || run->options.opset > og_newest_opset(NULL))
         return ogi_fail(OG_ERROR_ARGUMENT, "the opset to reach must be given, from %d to %d",
-                        OLDEST_OPSET, OGI_NEWEST_OPSET);
+                        OLDEST_OPSET, (int)og_newest_opset(NULL));
     struct conversion conversion = {.run = run};
     og_status status = ogi_visit_all_nodes(run->model, note_optional_attrs, &conversion);
     if (status == OG_OK)

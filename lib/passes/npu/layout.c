@@ -82,12 +82,9 @@ size_t ogi_elementwise_arity(const og_node *node)
 {
     if (og_node_output_count(node) != 1 || !ogi_has_input(node, 0))
         return 0;
-    if (ogi_node_is_one_of(node, OP_TYPES("Abs", "Cast", "Celu", "Clip", "Cos", "Elu", "Erf", "Exp",
-                                          "Gelu", "HardSigmoid", "HardSwish", "Identity",
-                                          "LeakyRelu", "Log", "Mish", "Neg", "Reciprocal", "Relu",
-                                          "Selu", "Sigmoid", "Sin", "Softplus", "Sqrt", "Tanh")))
+    if (ogi_node_has_trait(node, OGI_ELEMENTWISE))
         return 1;
     /* Before opset 7, attributes said how to broadcast. */
-    bool is_binary = ogi_node_is_one_of(node, OP_TYPES("Add", "Sub", "Mul", "Div", "Pow"));
+    bool is_binary = ogi_node_has_trait(node, OGI_BROADCASTS) && og_node_input_count(node) == 2;
     return is_binary && ogi_has_input(node, 1) && ogi_node_opset(node) >= 7 ? 2 : 0;
 }

@@ -1,7 +1,7 @@
 #include "passes/precision/float16_plan.h"
 
 #include "ir/constant.h"
-#include "passes/signatures.h"
+#include "passes/precision/port_roles.h"
 
 #include <math.h>
 
@@ -287,7 +287,7 @@ static og_status plan_call(struct planner *planner, struct scope *scope, og_node
 /* Operators */
 
 struct port {
-    char letter;
+    enum ogi_port_role role;
     planned_value *value; /* NULL if it is omitted */
 };
 
@@ -297,31 +297,33 @@ static size_t port_count(const og_node *node)
 }
 
 /* The inputs, then the outputs. */
-static struct port port_at(const struct scope *scope, const og_node *node, const char *ports,
-                           size_t index)
+static struct port port_at(const struct scope *scope, const og_node *node,
+                           const struct ogi_port_roles *ports, size_t index)
 {
     bool is_output = index >= og_node_input_count(node);
     if (is_output)
         index -= og_node_input_count(node);
     const char *name = is_output ? og_node_output(node, index) : og_node_input(node, index);
-    return (struct port){ogi_signature_port(ports, is_output, index), find_value(scope, name)};
+    return (struct port){ogi_port_role(ports, is_output ? OG_AFTER : OG_BEFORE, index),
+                         find_value(scope, name)};
 }
 
 /*
  * Give all tied ports the type that one is known to have, and return it. That carries types into
  * functions, and past an operator that inference does not know.
  */
-static og_dtype spread_tied_type(const struct scope *scope, const og_node *node, const char *ports)
+static og_dtype spread_tied_type(const struct scope *scope, const og_node *node,
+                                 const struct ogi_port_roles *ports)
 {
     og_dtype tied = OG_UNDEFINED;
     for (size_t index = 0; index < port_count(node) && tied == OG_UNDEFINED; index++) {
         struct port port = port_at(scope, node, ports, index);
-        if (port.value && port.letter == OGI_PORT_TIED)
+        if (port.value && port.role == OGI_PORT_TIED)
             tied = port.value->dtype;
     }
     for (size_t index = 0; index < port_count(node); index++) {
         struct port port = port_at(scope, node, ports, index);
-        if (port.value && port.letter == OGI_PORT_TIED && port.value->dtype == OG_UNDEFINED)
+        if (port.value && port.role == OGI_PORT_TIED && port.value->dtype == OG_UNDEFINED)
             port.value->dtype = tied;
     }
     return tied;
@@ -329,12 +331,12 @@ static og_dtype spread_tied_type(const struct scope *scope, const og_node *node,
 
 static bool takes_half(struct port port)
 {
-    return port.value && (port.letter == OGI_PORT_TIED || port.letter == OGI_PORT_FREE);
+    return port.value && (port.role == OGI_PORT_TIED || port.role == OGI_PORT_FREE);
 }
 
 /* A port of unknown type might be float32, and would then no longer fit the others. */
 static bool is_typed(struct planner *planner, const struct scope *scope, const og_node *node,
-                     const char *ports)
+                     const struct ogi_port_roles *ports)
 {
     for (size_t index = 0; index < port_count(node); index++) {
         struct port port = port_at(scope, node, ports, index);
@@ -374,40 +376,40 @@ static bool is_float(const planned_value *value)
     return value && value->dtype == OG_FLOAT;
 }
 
-static const char *ports_of(const struct scope *scope, const og_node *node)
+static struct ogi_port_roles ports_of(const struct scope *scope, const og_node *node)
 {
     if (og_node_is(node, "Cast") && has_literal(node, "to")) {
         bool does_nothing = is_float(find_value(scope, og_node_input(node, 0))) &&
                             og_node_get_int(node, "to", 0) == OG_FLOAT;
-        return does_nothing ? "T>T" : "A>-";
+        return does_nothing ? ogi_port_roles(og_schema_find(NULL, "Identity", 1), OG_FLOAT16)
+                            : (struct ogi_port_roles){.ignores_input_type = true};
     }
     /* ONNX Runtime cannot accumulate these in float16. */
     if ((og_node_is(node, "ScatterElements") || og_node_is(node, "ScatterND")) &&
         (!has_literal(node, "reduction") ||
          strcmp(og_node_get_string(node, "reduction", "none"), "none") != 0))
-        return "";
-    const char *op_type = og_node_op_type(node);
-    const struct ogi_signature *signature =
-        og_node_is(node, op_type) ? ogi_signature_find(op_type, ogi_node_opset(node)) : NULL;
-    return signature ? signature->ports : "";
+        return (struct ogi_port_roles){0};
+    const og_schema *schema = ogi_schema_at(NULL, og_node_op_type(node), ogi_node_opset(node));
+    bool is_standard = og_node_is(node, og_node_op_type(node)) && og_schema_is_standard(schema);
+    return ogi_port_roles(is_standard ? schema : NULL, OG_FLOAT16);
 }
 
 /* Whether an attribute alone decides the type of its output. */
-static bool makes_either(const og_node *node, const char *ports)
+static bool makes_either(const og_node *node, const struct ogi_port_roles *ports)
 {
-    return (og_node_is(node, "Cast") && ports[0] == OGI_PORT_ANY) ||
+    return (og_node_is(node, "Cast") && ports->ignores_input_type) ||
            (og_node_is(node, "ConstantOfShape") && has_literal(node, "value"));
 }
 
 static og_status plan_operator(struct planner *planner, struct scope *scope, og_node *node,
                                bool is_kept)
 {
-    const char *ports = ports_of(scope, node);
+    struct ogi_port_roles roles = ports_of(scope, node), *ports = &roles;
     og_dtype tied = spread_tied_type(scope, node, ports);
     bool bookkeeping = is_bookkeeping(scope, node);
-    bool may_convert = !is_kept && !bookkeeping &&
-                       (strchr(ports, OGI_PORT_TIED) ? tied == OG_FLOAT || tied == OG_UNDEFINED
-                                                     : strchr(ports, OGI_PORT_FREE) != NULL);
+    bool may_convert =
+        !is_kept && !bookkeeping &&
+        (roles.tied_group ? tied == OG_FLOAT || tied == OG_UNDEFINED : roles.has_free_ports);
     bool converts = may_convert && is_typed(planner, scope, node, ports);
     planner->plan->converted_nodes += converts && tied == OG_FLOAT;
     planner->plan->untyped_nodes += may_convert && !converts;
@@ -416,7 +418,7 @@ static og_status plan_operator(struct planner *planner, struct scope *scope, og_
         struct port port = port_at(scope, node, ports, index);
         enum ogi_precision precision = converts && takes_half(port) ? OGI_HALF : OGI_SINGLE;
         if (index < og_node_input_count(node)) {
-            bool is_indifferent = port.letter == OGI_PORT_ANY && !is_kept;
+            bool is_indifferent = port.role == OGI_PORT_ANY && !is_kept;
             TRY(plan_read(planner, scope, node, index, is_indifferent ? OGI_EITHER : precision));
         } else if (port.value) {
             /* If its type comes out only later, its first readers will have gone unrecorded. */
@@ -506,8 +508,7 @@ static og_status read_keep_lists(struct planner *planner, const og_pass_options 
     for (size_t index = 0; index < options->keep_op_type_count; index++) {
         const char *op_type = options->keep_op_types[index];
         if (!ogi_map_find_text(&planner->kept_op_types, op_type)->number &&
-            !ogi_signature_find(op_type, OGI_NEWEST_OPSET) &&
-            !ogi_signature_find(op_type, og_model_opset(planner->model, NULL)))
+            !ogi_schema_first(NULL, op_type))
             return ogi_fail(OG_ERROR_NOT_FOUND, "there is no operator '%s' to keep in float32",
                             op_type);
     }

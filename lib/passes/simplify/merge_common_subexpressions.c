@@ -44,7 +44,7 @@ static const char *operand(const og_node *node, size_t index)
 {
     bool swap = og_node_input_count(node) == 2 && !og_node_attr_count(node) &&
                 strcmp(og_node_input(node, 0), og_node_input(node, 1)) > 0 &&
-                ogi_node_is_one_of(node, OP_TYPES("Add", "Mul", "And", "Or", "Xor", "Equal"));
+                ogi_node_has_trait(node, OGI_COMMUTATIVE);
     return og_node_input(node, swap ? 1 - index : index);
 }
 
@@ -142,8 +142,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
 {
     const char *op_type = og_node_op_type(node);
     if (!og_node_is(node, op_type) || !ogi_operator_find(node) || og_node_function(node) ||
-        strncmp(op_type, "Random", strlen("Random")) == 0 || ogi_first_subgraph(node) ||
-        ogi_is_one_of(op_type, OP_TYPES("Bernoulli", "Dropout", "Multinomial")))
+        ogi_node_has_trait(node, OGI_RANDOM) || ogi_first_subgraph(node))
         return OG_OK;
     return ogi_merge_with_twin(run, node);
 }

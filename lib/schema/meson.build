@@ -1,0 +1,6 @@
+lib_sources += files(
+  'conform.c',
+  'schema.c',
+  'table.c',
+  'traits.c',
+)
