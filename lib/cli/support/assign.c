@@ -8,10 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A later opset's attribute has its kind too, as the user may be about to raise the opset. */
 static og_attr_kind expected_kind(const og_node *node, const char *name)
 {
+    const char *domain = og_node_domain(node);
+    const og_schema *newest =
+        og_schema_find(domain, og_node_op_type(node), og_newest_opset(domain));
     og_attr_kind kind = og_schema_attr_kind(og_node_schema(node), name);
-    return kind != OG_ATTR_UNDEFINED ? kind : og_attr_get_kind(og_node_get_attr(node, name));
+    if (kind == OG_ATTR_UNDEFINED)
+        kind = og_attr_get_kind(og_node_get_attr(node, name));
+    return kind != OG_ATTR_UNDEFINED ? kind : og_schema_attr_kind(newest, name);
 }
 
 static bool parse_float(const char *text, float *number)
