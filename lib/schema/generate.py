@@ -59,6 +59,10 @@ class Operator:
     flags: str
 
 
+def identifier(word: str) -> str:
+    return re.sub(r"\W", "_", word)
+
+
 def join_flags(**flags: bool) -> str:
     return " | ".join(name for name, is_set in flags.items() if is_set) or "0"
 
@@ -168,11 +172,11 @@ class Table:
 
     def word(self, name: str) -> str:
         self.words.add(name)
-        return f"W({name})"
+        return f"W({identifier(name)})"
 
     def port(self, port: Port) -> str:
         types = self.types.add([f"{{{{{', '.join(f'{mask:#x}' for mask in port.types)}}}}}"])
-        name = self.word(re.sub(r"\W", "_", port.name))
+        name = self.word(port.name)
         return f"{{{name}, {types}, {port.group}, {port.flags}}}"
 
     def attribute(self, attribute: Attribute) -> str:
@@ -200,7 +204,7 @@ class Table:
 
     def __str__(self) -> str:
         words = sorted(self.words)
-        members = "".join(f"    char w_{word}[{len(word) + 1}];\n" for word in words)
+        members = "".join(f"    char w_{identifier(word)}[{len(word) + 1}];\n" for word in words)
         texts = "".join(f'    "{word}",\n' for word in words)
         pools = [pool for pool in vars(self).values() if isinstance(pool, Pool)]
         return f"""\

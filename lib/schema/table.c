@@ -2307,7 +2307,7 @@ static const struct words {
     "output_type",
     "output_width",
     "outputs",
-    "outputs___",
+    "outputs...",
     "p",
     "p2c_attention",
     "packed_type",
