@@ -2,9 +2,10 @@
  * Adding a node in one call, checked against its operator and written as the opset wants it.
  *
  *     const double mean[] = {123.7, 116.3, 103.5};
- *     const char *x = og_graph_build(graph, "Cast[to=float]", &(og_operand){.value = "image"}, 1,
- * NULL); x = og_graph_build(graph, "Sub", (og_operand[]){{.value = x}, {.reals = mean, .count =
- * 3}}, 2, NULL);
+ *     og_operand image = {.value = "image"};
+ *     const char *x = og_graph_build(graph, "Cast[to=float]", &image, 1, NULL);
+ *     og_operand pair[] = {{.value = x}, {.reals = mean, .count = 3}};
+ *     x = og_graph_build(graph, "Sub", pair, 2, NULL);
  *
  * Since 1.1.
  */

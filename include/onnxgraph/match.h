@@ -43,6 +43,16 @@ OG_API og_match **og_graph_match(og_graph *graph, const char *pattern, uint32_t 
  */
 OG_API og_status og_pattern_check(const char *pattern, size_t *offset);
 
+/**
+ * Look for a slip in a valid pattern: an operator or attribute that no schema has, nor any node.
+ *
+ * @param model  May be NULL.
+ * @return A line that names the first, and any near name; "" if there is none. Free it with
+ *         og_free(). NULL on failure, as for og_pattern_check().
+ * @since 1.1
+ */
+OG_API char *og_pattern_hint(const char *pattern, og_model *model);
+
 /** @return The number of matched nodes, labelled or not. */
 OG_API size_t og_match_node_count(const og_match *match);
 /** @return The `index`-th node in the order written, but a node's operands come before it. */

@@ -40,6 +40,31 @@ OG_API const char *og_pass_name(const og_pass *pass);
 OG_API const char *og_pass_summary(const og_pass *pass);
 /** @return Its OG_PASS_* flags. */
 OG_API uint32_t og_pass_flags(const og_pass *pass);
+/** @return What it is for: "simplify", "fuse", "convert", "precision" or "npu". @since 1.1 */
+OG_API const char *og_pass_group(const og_pass *pass);
+/** @return Whether `onnxgraph optimize` runs it when no pass is named. @since 1.1 */
+OG_API bool og_pass_runs_by_default(const og_pass *pass);
+
+/** What an option of a pass takes. Later releases may add kinds. */
+typedef int32_t og_option_kind;
+enum {
+    OG_OPTION_NONE = 0,    /**< There is no such option. */
+    OG_OPTION_FLAG = 1,    /**< Nothing, which is true; or "true" or "false". */
+    OG_OPTION_INTEGER = 2, /**< A whole number. */
+    OG_OPTION_REAL = 3,    /**< Any number. */
+    OG_OPTION_TEXT = 4,    /**< One text. */
+    OG_OPTION_TEXTS = 5,   /**< A list, with a setting for each item. */
+    OG_OPTION_NODE = 6,    /**< The name of a node. */
+    OG_OPTION_NODES = 7    /**< A list of those. */
+};
+
+/** @return The name of its `index`-th option, such as "max-kernel"; NULL past the last. @since 1.1
+ */
+OG_API const char *og_pass_option_name(const og_pass *pass, size_t index);
+/** @return What that option takes. @since 1.1 */
+OG_API og_option_kind og_pass_option_kind(const og_pass *pass, size_t index);
+/** @return What that option does, in one line. @since 1.1 */
+OG_API const char *og_pass_option_summary(const og_pass *pass, size_t index);
 
 /**
  * Hears of one rewrite as it is made. It must not use the model, and the strings last only for
@@ -52,8 +77,34 @@ OG_API uint32_t og_pass_flags(const og_pass *pass);
 typedef void (*og_rewrite_fn)(void *context, const og_pass *pass, const char *subject,
                               const char *message);
 
+/** What a note is about. Later releases may add kinds. */
+typedef int32_t og_note_kind;
 enum {
-    OG_RUN_DRY = 1 /**< Report every rewrite, then leave the model as it was. */
+    OG_NOTE_WARNING = 1,     /**< Something is probably not as the caller meant it. */
+    OG_NOTE_ASSUMPTION = 2,  /**< The result is right only if this holds. */
+    OG_NOTE_DECLINED = 3,    /**< Why a node was left alone; only with OG_RUN_EXPLAIN. */
+    OG_NOTE_NEEDS_OPSET = 4, /**< A node was left alone that a later opset would let us rewrite. */
+    OG_NOTE_REMARK = 5       /**< A choice that the pass made, such as what it kept. */
+};
+
+/** What a run says besides its rewrites. Later releases may add members. @since 1.1 */
+typedef struct og_note {
+    og_note_kind kind;
+    /** NULL if it is about the whole run. */
+    const og_pass *pass;
+    /** These two are as for og_rewrite_fn. */
+    const char *subject;
+    const char *message;
+    /** For OG_NOTE_NEEDS_OPSET: the first opset that has what was missing. */
+    int64_t opset;
+} og_note;
+
+/** Hears a note, which lasts only for the call. It must not use the model. */
+typedef void (*og_note_fn)(void *context, const og_note *note);
+
+enum {
+    OG_RUN_DRY = 1,    /**< Report every rewrite, then leave the model as it was. */
+    OG_RUN_EXPLAIN = 2 /**< Note why a pass left alone what it nearly took. @since 1.1 */
 };
 
 /** Zero it, set `size` to its sizeof, then set what you need. A pass ignores what is not for it. */
@@ -84,6 +135,16 @@ typedef struct og_pass_options {
     /** For rebuilding attention: the names of the first and last node of the first block. */
     const char *start_node;
     const char *end_node;
+    /**
+     * The passes' own options, each as "name=value". The six members above set the options
+     * keep-nodes, keep-ops, opset, max-kernel, start-node and end-node. One that no pass has is
+     * OG_ERROR_NOT_FOUND, and one whose pass does not run gets a warning. @since 1.1
+     */
+    const char *const *settings;
+    size_t setting_count;
+    /** Hears each note. @since 1.1 */
+    og_note_fn note;
+    void *note_context;
 } og_pass_options;
 
 /**

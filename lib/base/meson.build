@@ -6,4 +6,5 @@ lib_sources += files(
   'suggest.c',
   'system.c',
   'table.c',
+  'wildcard.c',
 )

@@ -44,3 +44,37 @@ uint32_t og_pass_flags(const og_pass *pass)
 {
     return pass ? pass->flags : 0;
 }
+
+const char *og_pass_group(const og_pass *pass)
+{
+    return pass ? pass->group : NULL;
+}
+
+bool og_pass_runs_by_default(const og_pass *pass)
+{
+    return pass && pass->runs_by_default;
+}
+
+static const struct ogi_option *option_at(const og_pass *pass, size_t index)
+{
+    static const struct ogi_option none = {0};
+    const struct ogi_option *option = pass && pass->options ? pass->options : &none;
+    for (; index && option->name; index--)
+        option++;
+    return option;
+}
+
+const char *og_pass_option_name(const og_pass *pass, size_t index)
+{
+    return option_at(pass, index)->name;
+}
+
+og_option_kind og_pass_option_kind(const og_pass *pass, size_t index)
+{
+    return option_at(pass, index)->kind;
+}
+
+const char *og_pass_option_summary(const og_pass *pass, size_t index)
+{
+    return option_at(pass, index)->summary;
+}

@@ -9,7 +9,6 @@
 #include "rewrite/match.h"
 
 #include "ir/graph.h"
-#include "schema/traits.h"
 
 enum {
     WORTH_KEEPING = 48, /* work */
@@ -37,13 +36,13 @@ struct port_list {
 
 typedef VECTOR(struct candidate) candidate_vector;
 
-struct search {
+struct ogi_search {
     struct ogi_probe probe;
-    struct ogi_pattern pattern;
+    const struct ogi_pattern *pattern;
     const struct ogi_search_plan *plan;
-    uint32_t flags;
+    ogi_accept_fn *accept;
+    void *accept_context;
     uint64_t tries_left;
-    struct ogi_findings findings;
     struct ogi_map answers;
     struct ogi_map ports;
     struct ogi_map taken; /* the nodes of earlier matches, if matches are to be disjoint */
@@ -54,16 +53,20 @@ struct search {
     /* A step's list stays intact while later steps are tried, and it needs no earlier one. */
     candidate_vector lists[OGI_PATTERN_STEPS];
     struct candidates fresh[OGI_PATTERN_STEPS];
+
+    og_match match;
+    og_node *matched_nodes[OGI_PATTERN_TERMS];
+    struct ogi_binding bindings[OGI_PATTERN_TERMS];
 };
 
-static bool check(struct search *search, og_status status)
+static bool check(struct ogi_search *search, og_status status)
 {
     if (status != OG_OK)
         search->probe.status = status;
     return status == OG_OK;
 }
 
-static void *allocated(struct search *search, void *memory)
+static void *allocated(struct ogi_search *search, void *memory)
 {
     check(search, memory ? OG_OK : OG_ERROR_MEMORY);
     return memory;
@@ -79,25 +82,17 @@ static const char *port_value(const og_node *node, bool is_output, size_t port)
     return is_output ? og_node_output(node, port) : og_node_input(node, port);
 }
 
-static bool takes_any_port(const struct search *search, const struct ogi_step *step,
-                           const og_node *node)
-{
-    return step->port == OGI_NO_INDEX ||
-           (step->is_operand && (search->plan->vertices[step->node].term->has_any_order ||
-                                 ogi_node_has_trait(node, OGI_COMMUTATIVE)));
-}
-
 /* The ports of a wide node that may hold `value`. NULL as `value` is the mark that it is indexed.
  */
-static union ogi_word *port_entry(struct search *search, const og_node *node, bool is_output,
+static union ogi_word *port_entry(struct ogi_search *search, const og_node *node, bool is_output,
                                   const char *value)
 {
     uint64_t key[] = {(uintptr_t)node, is_output, value ? ogi_hash(0, value, strlen(value)) : 0};
     return allocated(search, ogi_map_put(&search->ports, key, sizeof key));
 }
 
-static struct port_list *indexed_ports(struct search *search, const og_node *node, bool is_output,
-                                       const char *value)
+static struct port_list *indexed_ports(struct ogi_search *search, const og_node *node,
+                                       bool is_output, const char *value)
 {
     union ogi_word *mark = port_entry(search, node, is_output, NULL);
     if (!mark)
@@ -116,10 +111,10 @@ static struct port_list *indexed_ports(struct search *search, const og_node *nod
     return entry ? entry->pointer : NULL;
 }
 
-static bool fits(struct search *search, int index, const void *item);
+static bool fits(struct ogi_search *search, int index, const void *item);
 
 /* `value` is the one that the port must hold, or NULL if the step is out to find it. */
-static void offer_port(struct search *search, int index, const og_node *node, size_t port,
+static void offer_port(struct ogi_search *search, int index, const og_node *node, size_t port,
                        const char *value)
 {
     const struct ogi_step *step = &search->plan->steps[index];
@@ -131,11 +126,12 @@ static void offer_port(struct search *search, int index, const og_node *node, si
     check(search, VECTOR_PUSH(search->lists[index], candidate));
 }
 
-static void offer_ports(struct search *search, int index, const og_node *node, const char *value)
+static void offer_ports(struct ogi_search *search, int index, const og_node *node,
+                        const char *value)
 {
     const struct ogi_step *step = &search->plan->steps[index];
     size_t count = port_count(node, step->is_output);
-    if (!takes_any_port(search, step, node)) {
+    if (!ogi_takes_any_port(search->plan, step, node)) {
         offer_port(search, index, node, (size_t)step->port, value);
     } else if (value && count > MANY_PORTS) {
         for (struct port_list *link = indexed_ports(search, node, step->is_output, value); link;
@@ -149,7 +145,7 @@ static void offer_ports(struct search *search, int index, const og_node *node, c
     }
 }
 
-static void offer_node(struct search *search, int index, const og_node *node, const char *value)
+static void offer_node(struct ogi_search *search, int index, const og_node *node, const char *value)
 {
     search->probe.work++;
     if (node && og_node_graph(node) == search->probe.graph &&
@@ -157,7 +153,7 @@ static void offer_node(struct search *search, int index, const og_node *node, co
         offer_ports(search, index, node, value);
 }
 
-static void offer_readers(struct search *search, int index, const char *value)
+static void offer_readers(struct ogi_search *search, int index, const char *value)
 {
     og_node **readers =
         allocated(search, og_graph_get_next_nodes(search->probe.graph, value, NULL));
@@ -173,7 +169,7 @@ struct question {
     const og_graph *graph;
 };
 
-static union ogi_word *recall(struct search *search, const struct question *question)
+static union ogi_word *recall(struct ogi_search *search, const struct question *question)
 {
     search->probe.work++;
     return search->answers.count ? ogi_map_find(&search->answers, question, sizeof *question)
@@ -181,7 +177,7 @@ static union ogi_word *recall(struct search *search, const struct question *ques
 }
 
 /* Where to keep the answer, if it took long. Asking again is then cheap, and is counted as such. */
-static union ogi_word *place_for_answer(struct search *search, const struct question *question,
+static union ogi_word *place_for_answer(struct ogi_search *search, const struct question *question,
                                         uint64_t work_before)
 {
     if (search->probe.work - work_before < WORTH_KEEPING)
@@ -190,19 +186,19 @@ static union ogi_word *place_for_answer(struct search *search, const struct ques
     return allocated(search, ogi_map_put(&search->answers, question, sizeof *question));
 }
 
-static struct candidates *start_list(struct search *search, int index)
+static struct candidates *start_list(struct ogi_search *search, int index)
 {
     search->lists[index].count = 0;
     return &search->fresh[index];
 }
 
-static struct candidates end_list(const struct search *search, int index)
+static struct candidates end_list(const struct ogi_search *search, int index)
 {
     return (struct candidates){search->lists[index].items, search->lists[index].count};
 }
 
 /* Where a step that reaches a new vertex can lead from `anchor`. */
-static struct candidates *find_candidates(struct search *search, int index, const void *anchor)
+static struct candidates *find_candidates(struct ogi_search *search, int index, const void *anchor)
 {
     const struct ogi_step *step = &search->plan->steps[index];
     struct question question = {step, anchor, search->probe.graph};
@@ -233,7 +229,7 @@ static struct candidates *find_candidates(struct search *search, int index, cons
 }
 
 /* Whether the item is what the vertex asks for, and each step from there has somewhere to go. */
-static bool fits(struct search *search, int index, const void *item)
+static bool fits(struct ogi_search *search, int index, const void *item)
 {
     const struct ogi_vertex *vertex = &search->plan->vertices[index];
     if (search->probe.status != OG_OK ||
@@ -256,13 +252,13 @@ static bool fits(struct search *search, int index, const void *item)
     return does_fit;
 }
 
-static bool is_taken(const struct search *search, const void *node)
+static bool is_taken(const struct ogi_search *search, const void *node)
 {
     return search->taken.count && ogi_map_find(&search->taken, (const void *)&node, sizeof node);
 }
 
 /* No node stands for two terms, and no port for two operands. */
-static bool is_free(const struct search *search, int index, struct candidate candidate)
+static bool is_free(const struct ogi_search *search, int index, struct candidate candidate)
 {
     const struct ogi_step *steps = search->plan->steps;
     bool is_node = steps[index].direction == OGI_TO_NODE;
@@ -279,7 +275,7 @@ static bool is_free(const struct search *search, int index, struct candidate can
     return true;
 }
 
-static struct candidates *candidates_for(struct search *search, int index)
+static struct candidates *candidates_for(struct ogi_search *search, int index)
 {
     const struct ogi_step *step = &search->plan->steps[index];
     if (step->direction == OGI_TO_VALUE)
@@ -299,10 +295,12 @@ static struct candidates *candidates_for(struct search *search, int index)
     return found;
 }
 
-static bool follow_steps(struct search *search, int index)
+static bool complete_match(struct ogi_search *search);
+
+static bool follow_steps(struct ogi_search *search, int index)
 {
     if (index == search->plan->step_count)
-        return true;
+        return complete_match(search);
     const struct ogi_step *step = &search->plan->steps[index];
     struct candidates found = *candidates_for(search, index);
     for (size_t i = 0; i < found.count && search->probe.status == OG_OK; i++) {
@@ -320,7 +318,7 @@ static bool follow_steps(struct search *search, int index)
     return false;
 }
 
-static struct ogi_binding binding_of(const struct search *search, int index)
+static struct ogi_binding binding_of(const struct ogi_search *search, int index)
 {
     const struct ogi_search_plan *plan = search->plan;
     struct ogi_binding binding = {0};
@@ -341,110 +339,134 @@ static struct ogi_binding binding_of(const struct search *search, int index)
     return binding;
 }
 
-static og_status record_node(struct search *search, int vertex)
-{
-    og_node *node = (og_node *)search->bound[vertex];
-    if (search->flags & OG_MATCH_DISJOINT &&
-        !ogi_map_put(&search->taken, (const void *)&node, sizeof(og_node *)))
-        return OG_ERROR_MEMORY;
-    return VECTOR_PUSH(search->findings.nodes, node);
-}
-
-static og_status record_match(struct search *search)
+static bool complete_match(struct ogi_search *search)
 {
     const struct ogi_search_plan *plan = search->plan;
-    struct ogi_findings *findings = &search->findings;
-    size_t nodes_before = findings->nodes.count;
+    og_match *match = &search->match;
+    *match = (og_match){.nodes = search->matched_nodes,
+                        .labels = search->pattern->labels,
+                        .bindings = search->bindings,
+                        .label_count = (size_t)search->pattern->label_count};
     for (int i = 0; i < plan->vertex_count; i++)
         if (plan->vertices[i].is_node && i != plan->root)
-            TRY(record_node(search, i));
-    TRY(record_node(search, plan->root));
-    for (int i = 0; i < search->pattern.label_count; i++)
-        TRY(VECTOR_PUSH(findings->bindings, binding_of(search, plan->labelled[i])));
-    return VECTOR_PUSH(findings->node_counts, findings->nodes.count - nodes_before);
+            match->nodes[match->node_count++] = (og_node *)search->bound[i];
+    match->nodes[match->node_count++] = (og_node *)search->bound[plan->root];
+    for (size_t i = 0; i < match->label_count; i++)
+        match->bindings[i] = binding_of(search, plan->labelled[i]);
+    return !search->accept || search->accept(search->accept_context, match);
 }
 
-static og_status search_node(struct search *search, const og_node *node)
+og_status ogi_search_at(struct ogi_search *search, const struct ogi_pattern *pattern,
+                        const og_node *node, ogi_accept_fn *accept, void *context,
+                        const og_match **match)
 {
-    if (is_taken(search, node))
-        return OG_OK;
-    for (search->plan = search->pattern.plans; search->plan; search->plan = search->plan->next) {
+    *match = NULL;
+    search->pattern = pattern;
+    search->accept = accept;
+    search->accept_context = context;
+    search->probe.graph = og_node_graph(node);
+    for (search->plan = pattern->plans; search->plan && !*match;
+         search->plan = search->plan->next) {
         search->tries_left += TRIES_PER_NODE;
         search->bound[search->plan->root] = node;
         bool found = fits(search, search->plan->root, node) && follow_steps(search, 0);
         TRY(search->probe.status);
-        if (found)
-            return record_match(search);
+        *match = found ? &search->match : NULL;
     }
     return OG_OK;
 }
 
-static og_status search_graph(og_graph *graph, void *context)
+struct ogi_search *ogi_search_new(struct ogi_facts **facts)
 {
-    struct search *search = context;
-    search->probe.graph = graph;
-    FOR_EACH (const og_node, node, graph->nodes.first) {
-        TRY(ogi_count_steps(graph->model, 1));
-        TRY(search_node(search, node));
+    struct ogi_search *search = ogi_calloc(1, sizeof *search);
+    if (search) {
+        search->probe.facts = facts;
+        search->tries_left = FIRST_TRIES;
     }
-    return OG_OK;
+    return search;
 }
 
-static void free_search(struct search *search)
+void ogi_search_forget(struct ogi_search *search)
 {
-    for (size_t i = 0; i < COUNT_OF(search->lists); i++)
-        free(search->lists[i].items);
-    free((void *)search->findings.nodes.items);
-    free(search->findings.bindings.items);
-    free(search->findings.node_counts.items);
     ogi_map_free(&search->answers);
     ogi_map_free(&search->ports);
-    ogi_map_free(&search->taken);
     ogi_arena_free(&search->arena);
-    ogi_arena_free(&search->pattern.arena);
+}
+
+void ogi_search_free(struct ogi_search *search)
+{
+    if (!search)
+        return;
+    for (size_t i = 0; i < COUNT_OF(search->lists); i++)
+        free(search->lists[i].items);
+    ogi_search_forget(search);
+    ogi_map_free(&search->taken);
     free(search);
 }
 
-static og_status run_search(struct search *search, og_graph *graph, const og_node *only,
-                            const char *pattern)
+/* All the matches of one pattern. */
+struct survey {
+    struct ogi_search *search;
+    struct ogi_pattern pattern;
+    struct ogi_facts *facts;
+    uint32_t flags;
+    struct ogi_findings findings;
+};
+
+static og_status record_match(struct survey *survey, const og_match *match)
+{
+    for (size_t i = 0; i < match->node_count; i++) {
+        if (survey->flags & OG_MATCH_DISJOINT &&
+            !ogi_map_put(&survey->search->taken, (const void *)&match->nodes[i], sizeof(og_node *)))
+            return OG_ERROR_MEMORY;
+        TRY(VECTOR_PUSH(survey->findings.nodes, match->nodes[i]));
+    }
+    for (size_t i = 0; i < match->label_count; i++)
+        TRY(VECTOR_PUSH(survey->findings.bindings, match->bindings[i]));
+    return VECTOR_PUSH(survey->findings.node_counts, match->node_count);
+}
+
+static og_status survey_graph(og_graph *graph, void *context)
+{
+    struct survey *survey = context;
+    FOR_EACH (const og_node, node, graph->nodes.first) {
+        TRY(ogi_count_steps(graph->model, 1));
+        const og_match *match = NULL;
+        if (!is_taken(survey->search, node))
+            TRY(ogi_search_at(survey->search, &survey->pattern, node, NULL, NULL, &match));
+        if (match)
+            TRY(record_match(survey, match));
+    }
+    return survey->facts ? ogi_facts_status(survey->facts) : OG_OK;
+}
+
+static og_status run_survey(struct survey *survey, og_graph *graph, const char *pattern)
 {
     if (!graph)
         return ogi_fail(OG_ERROR_ARGUMENT, "og_graph_match was given no graph");
-    if (search->flags & ~(uint32_t)(OG_MATCH_SUBGRAPHS | OG_MATCH_DISJOINT))
+    if (survey->flags & ~(uint32_t)(OG_MATCH_SUBGRAPHS | OG_MATCH_DISJOINT))
         return ogi_fail(OG_ERROR_ARGUMENT, "og_graph_match was given an unknown flag");
-    TRY(ogi_pattern_compile(&search->pattern, pattern));
-    search->probe.graph = graph;
-    if (only)
-        return search_node(search, only);
-    return search->flags & OG_MATCH_SUBGRAPHS ? ogi_walk_graph(graph, search_graph, search)
-                                              : search_graph(graph, search);
-}
-
-static og_match **find_matches(og_graph *graph, const og_node *only, const char *pattern,
-                               uint32_t flags, size_t *count)
-{
-    if (count)
-        *count = 0;
-    struct search *search = ogi_calloc(1, sizeof *search);
-    if (!search)
-        return NULL;
-    search->flags = flags;
-    search->tries_left = FIRST_TRIES;
-    og_match **list = NULL;
-    if (run_search(search, graph, only, pattern) == OG_OK)
-        list = ogi_pack_matches(&search->findings, &search->pattern);
-    if (list && count)
-        *count = search->findings.node_counts.count;
-    free_search(search);
-    return list;
+    TRY(ogi_pattern_compile(&survey->pattern, pattern));
+    survey->search = ogi_search_new(&survey->facts);
+    if (!survey->search)
+        return OG_ERROR_MEMORY;
+    return survey->flags & OG_MATCH_SUBGRAPHS ? ogi_walk_graph(graph, survey_graph, survey)
+                                              : survey_graph(graph, survey);
 }
 
 og_match **og_graph_match(og_graph *graph, const char *pattern, uint32_t flags, size_t *count)
 {
-    return find_matches(graph, NULL, pattern, flags, count);
-}
-
-og_match **ogi_match_node(og_node *node, const char *pattern)
-{
-    return find_matches(og_node_graph(node), node, pattern, 0, NULL);
+    struct survey survey = {.flags = flags};
+    og_match **list = NULL;
+    if (run_survey(&survey, graph, pattern) == OG_OK)
+        list = ogi_pack_matches(&survey.findings, &survey.pattern);
+    if (count)
+        *count = list ? survey.findings.node_counts.count : 0;
+    free((void *)survey.findings.nodes.items);
+    free(survey.findings.bindings.items);
+    free(survey.findings.node_counts.items);
+    ogi_search_free(survey.search);
+    ogi_facts_free(survey.facts);
+    ogi_arena_free(&survey.pattern.arena);
+    return list;
 }

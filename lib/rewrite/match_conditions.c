@@ -1,286 +1,240 @@
-/* Whether one node or value is what a term asks for, whatever its neighbours are. */
+/* Whether a condition holds. What cannot be known fits neither a comparison nor its negation. */
 #include "rewrite/match.h"
 
-#include "ir/constant.h"
-#include "ir/value.h"
+#include "base/wildcard.h"
 
-#include <math.h>
-#include <string.h>
-
-static bool holds(enum ogi_comparison comparison, int order)
-{
-    switch (comparison) {
-    case OGI_LESS:
-        return order < 0;
-    case OGI_AT_MOST:
-        return order <= 0;
-    case OGI_GREATER:
-        return order > 0;
-    case OGI_AT_LEAST:
-        return order >= 0;
-    default:
-        return order == 0;
-    }
-}
-
-static bool real_fits(double real, double rounding, enum ogi_comparison comparison,
-                      const struct ogi_scalar *wanted)
-{
-    if (wanted->text || isnan(real))
-        return false;
-    double tolerance = wanted->is_approximate ? fmax(rounding, 1e-3) : rounding;
-    bool is_equal =
-        real == wanted->real ||
-        (isfinite(wanted->real) && fabs(real - wanted->real) <= tolerance * fabs(wanted->real));
-    return holds(comparison, is_equal ? 0 : real < wanted->real ? -1 : 1);
-}
-
-static bool integer_fits(int64_t integer, enum ogi_comparison comparison,
-                         const struct ogi_scalar *wanted)
-{
-    if (!wanted->is_integer || wanted->is_approximate)
-        return real_fits((double)integer, 0, comparison, wanted);
-    return holds(comparison, (integer > wanted->integer) - (integer < wanted->integer));
-}
-
-/* How far rounding to the type can move a number, in proportion. The 8-bit types must be exact. */
-static double rounding_of(og_dtype dtype)
-{
-    return dtype == OG_FLOAT      ? 0x1p-24
-           : dtype == OG_FLOAT16  ? 0x1p-11
-           : dtype == OG_BFLOAT16 ? 0x1p-8
-                                  : 0;
-}
-
-static bool count_fits(uint64_t count, const struct ogi_literal *literal)
-{
-    return literal->is_list ? count == literal->count : count > 0;
-}
-
-static const struct ogi_scalar *item_for(const struct ogi_literal *literal, uint64_t index)
-{
-    return &literal->items[literal->is_list ? index : 0];
-}
-
-/* Reads a little at a time, as a weight nearly always differs at its first element. */
-static bool tensor_fits(struct ogi_probe *probe, const og_tensor *tensor,
-                        enum ogi_comparison comparison, const struct ogi_literal *literal)
-{
-    og_dtype dtype = og_tensor_dtype(tensor);
-    uint64_t count = og_tensor_count(tensor);
-    if (!og_dtype_bits(dtype) || dtype == OG_COMPLEX64 || dtype == OG_COMPLEX128 ||
-        !count_fits(count, literal))
-        return false;
-    union {
-        int64_t integers[256];
-        double reals[256];
-    } chunk;
-    for (uint64_t first = 0; first < count; first += COUNT_OF(chunk.reals)) {
-        size_t size = count - first < COUNT_OF(chunk.reals) ? count - first : COUNT_OF(chunk.reals);
-        og_status status = dtype == OG_INT64
-                               ? og_tensor_read_ints(tensor, first, chunk.integers, size)
-                               : og_tensor_read_doubles(tensor, first, chunk.reals, size);
-        if (status != OG_OK) {
-            probe->status = status;
-            return false;
-        }
-        probe->work += size;
-        for (size_t i = 0; i < size; i++) {
-            const struct ogi_scalar *wanted = item_for(literal, first + i);
-            if (dtype == OG_INT64
-                    ? !integer_fits(chunk.integers[i], comparison, wanted)
-                    : !real_fits(chunk.reals[i], rounding_of(dtype), comparison, wanted))
-                return false;
-        }
-    }
-    return true;
-}
-
-static bool attribute_item_fits(struct ogi_probe *probe, const og_attr *attr, size_t index,
-                                enum ogi_comparison comparison, const struct ogi_scalar *wanted)
-{
-    og_attr_kind kind = og_attr_get_kind(attr);
-    if (kind == OG_ATTR_INT || kind == OG_ATTR_INTS) {
-        const int64_t *integers = og_attr_ints(attr, NULL);
-        if (integers)
-            return integer_fits(integers[index], comparison, wanted);
-    } else if (kind == OG_ATTR_FLOAT || kind == OG_ATTR_FLOATS) {
-        const float *reals = og_attr_floats(attr, NULL);
-        if (reals)
-            return real_fits(reals[index], rounding_of(OG_FLOAT), comparison, wanted);
-    } else if (kind == OG_ATTR_STRING || kind == OG_ATTR_STRINGS) {
-        size_t length;
-        const char *text = og_attr_string(attr, index, &length);
-        if (text)
-            return wanted->text && strlen(wanted->text) == length && !strcmp(text, wanted->text);
-    } else {
-        return false;
-    }
-    probe->status = ogi_last_failure();
-    return false;
-}
-
-static bool attribute_fits(struct ogi_probe *probe, const og_attr *attr,
-                           enum ogi_comparison comparison, const struct ogi_literal *literal)
-{
-    if (!attr || literal->is_none)
-        return !attr && literal->is_none;
-    if (og_attr_get_kind(attr) == OG_ATTR_TENSOR)
-        return tensor_fits(probe, og_attr_tensor(attr, 0), comparison, literal);
-    size_t count = og_attr_count(attr);
-    if (!count_fits(count, literal))
-        return false;
-    for (size_t i = 0; i < count; i++, probe->work++)
-        if (!attribute_item_fits(probe, attr, i, comparison, item_for(literal, i)))
-            return false;
-    return true;
-}
-
-static bool condition_holds(struct ogi_probe *probe, const struct ogi_condition *condition,
-                            const og_node *node)
-{
-    const og_attr *attr = condition->name ? og_node_get_attr(node, condition->name) : NULL;
-    if (condition->comparison == OGI_PRESENT)
-        return attr != NULL;
-    /* In a function, the caller decides what a reference holds. */
-    if (attr && *og_attr_reference(attr))
-        return false;
-    size_t ports = condition->subject == OGI_INPUT_COUNT ? og_node_input_count(node)
-                                                         : og_node_output_count(node);
-    bool fits = false;
-    for (const struct ogi_literal *literal = condition->literal; literal && !fits;
-         literal = literal->next)
-        fits = condition->name
-                   ? attribute_fits(probe, attr, condition->comparison, literal)
-                   : integer_fits((int64_t)ports, condition->comparison, literal->items);
-    return fits != (condition->comparison == OGI_UNEQUAL);
-}
-
-bool ogi_operator_fits(const struct ogi_operator_name *wanted, const og_node *node)
-{
-    const char *op_type = og_node_op_type(node);
-    for (; wanted; wanted = wanted->next) {
-        if (wanted->op_type && strcmp(wanted->op_type, op_type) != 0)
-            continue;
-        if (!wanted->domain || (*wanted->domain ? strcmp(wanted->domain, og_node_domain(node)) == 0
-                                                : og_node_is(node, op_type)))
-            return true;
-    }
-    return false;
-}
-
-/* The search finds each operand a port of its own, so counting shows that there are no others. */
-static bool operands_fit(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
-                         const og_node *node)
-{
-    for (int i = 0; i < plan->omission_count; i++) {
-        const char *value = og_node_input(node, (size_t)plan->omissions[i].port);
-        if (plan->omissions[i].node == vertex && value && *value)
-            return false;
-    }
-    int wanted = plan->vertices[vertex].operand_count;
-    int present = 0;
-    for (size_t i = 0; i < og_node_input_count(node) && present <= wanted; i++, probe->work++)
-        present += *og_node_input(node, i) != '\0';
-    return plan->vertices[vertex].term->has_more_operands ? present >= wanted : present == wanted;
-}
-
-/*
- * The search finds a node of its own for each reader that the pattern wires up, so here too it is
- * enough to count.
- */
-struct readers {
-    const og_node *nodes[OGI_PATTERN_TERMS];
-    int count;
-    int limit;
+enum verdict {
+    NO,
+    YES,
+    UNKNOWN
 };
 
-static bool note_reader(struct readers *readers, const og_node *node)
+/* What one alternative of a condition is tested on. */
+struct test {
+    struct ogi_probe *probe;
+    const struct ogi_property *property;
+    const og_node *node;
+    const char *value;
+    enum ogi_comparison comparison;
+    const struct ogi_literal *literal;
+};
+
+static enum verdict verdict_of(bool fits)
 {
-    for (int i = 0; i < readers->count; i++)
-        if (readers->nodes[i] == node)
-            return true;
-    if (readers->count == readers->limit)
-        return false;
-    readers->nodes[readers->count++] = node;
-    return true;
+    return fits ? YES : NO;
 }
 
-static bool note_readers(struct ogi_probe *probe, struct readers *readers, const char *value)
+static const struct ogi_fact *fact_of(struct ogi_probe *probe, const char *value)
 {
-    probe->work++;
-    uint32_t flags = og_graph_value_flags(probe->graph, value);
-    if (flags & (OG_VALUE_OUTPUT | OG_VALUE_OUTER | OG_VALUE_ANNOTATED))
-        return false;
-    if (!(flags & OG_VALUE_READ))
-        return true;
-    const og_node *only = og_graph_get_only_reader(probe->graph, value);
-    if (only || readers->limit < 2)
-        return only && note_reader(readers, only);
-    size_t count;
-    og_node **nodes = og_graph_get_next_nodes(probe->graph, value, &count);
-    if (!nodes)
-        probe->status = ogi_last_failure();
-    probe->work += count;
-    bool are_few = nodes != NULL;
-    for (size_t i = 0; i < count && are_few; i++)
-        are_few = note_reader(readers, nodes[i]);
-    og_free(nodes);
-    return are_few;
+    return ogi_fact_on_demand(probe->facts, probe->graph, value, &probe->status);
 }
 
-/* For all outputs of `node`, or if that is NULL for `value`. */
-static bool is_private(struct ogi_probe *probe, const struct ogi_vertex *vertex,
-                       const og_node *node, const char *value)
+/* Properties */
+
+static const ogi_dim *dimension_of(const struct ogi_fact *fact, int64_t axis)
 {
-    struct readers readers;
-    readers.count = 0;
-    readers.limit = vertex->reader_count;
-    for (size_t i = 0; i < og_node_output_count(node); i++)
-        if (!note_readers(probe, &readers, og_node_output(node, i)))
+    if (axis < 0)
+        axis += fact->rank;
+    return axis >= 0 && axis < fact->rank ? &fact->dims[axis] : NULL;
+}
+
+static bool count_elements(const struct ogi_fact *fact, int64_t *count)
+{
+    *count = 1;
+    for (int axis = 0; axis < fact->rank; axis++)
+        if (!ogi_dim_is_number(fact->dims[axis]) ||
+            __builtin_mul_overflow(*count, fact->dims[axis].number, count))
             return false;
-    return node || note_readers(probe, &readers, value);
+    return fact->rank >= 0;
 }
 
-bool ogi_node_fits(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
-                   const og_node *node)
+bool ogi_measure_property(struct ogi_probe *probe, const struct ogi_property *property,
+                          const og_node *node, const char *value, int64_t *number)
 {
-    const struct ogi_pattern_term *term = plan->vertices[vertex].term;
-    if (term->port != OGI_NO_INDEX && (size_t)term->port >= og_node_output_count(node))
-        return false;
-    if (term->has_operands && !operands_fit(probe, plan, vertex, node))
-        return false;
-    for (const struct ogi_condition *each = term->conditions; each; each = each->next)
-        if (!condition_holds(probe, each, node))
-            return false;
-    return !term->is_private || is_private(probe, &plan->vertices[vertex], node, NULL);
-}
-
-static bool value_kind_fits(struct ogi_probe *probe, const struct ogi_pattern_term *term,
-                            const char *value)
-{
-    if (term->kind == OGI_TERM_VALUE)
-        return true;
-    if (term->kind == OGI_TERM_OUTPUT)
-        return og_graph_value_flags(probe->graph, value) & OG_VALUE_OUTPUT;
-    og_tensor *constant;
-    og_status status = ogi_constant_of(ogi_value_resolve(probe->graph, value), &constant);
-    if (status != OG_OK)
-        probe->status = status;
-    if (term->kind == OGI_TERM_INPUT)
-        return !constant && og_graph_value_flags(probe->graph, value) & OG_VALUE_INPUT;
-    return constant && (!term->literal || tensor_fits(probe, constant, OGI_EQUAL, term->literal));
-}
-
-bool ogi_value_fits(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
-                    const char *value)
-{
-    for (; vertex != OGI_NO_INDEX; vertex = plan->vertices[vertex].next_alias) {
-        const struct ogi_pattern_term *term = plan->vertices[vertex].term;
-        if (term && !value_kind_fits(probe, term, value))
-            return false;
-        if (term && term->is_private && !is_private(probe, &plan->vertices[vertex], NULL, value))
-            return false;
+    if (property->subject < OGI_DTYPE) {
+        *number = property->subject == OGI_INPUT_COUNT ? (int64_t)og_node_input_count(node)
+                  : property->subject == OGI_OUTPUT_COUNT
+                      ? (int64_t)og_node_output_count(node)
+                      : og_graph_opset(probe->graph, og_node_domain(node));
+        return node && property->subject != OGI_NODE_NAME;
     }
-    return true;
+    const struct ogi_fact *fact = fact_of(probe, value);
+    if (property->subject == OGI_SIZE)
+        return count_elements(fact, number);
+    if (property->subject == OGI_DTYPE || property->subject == OGI_RANK) {
+        *number = property->subject == OGI_DTYPE ? fact->dtype : fact->rank;
+        return property->subject == OGI_DTYPE ? fact->kind == OG_TYPE_TENSOR && fact->dtype
+                                              : fact->rank >= 0;
+    }
+    const ogi_dim *dim = dimension_of(fact, property->axis);
+    *number = dim ? dim->number : 0;
+    return property->subject == OGI_DIMENSION && dim && ogi_dim_is_number(*dim);
+}
+
+static enum verdict test_dimension(const struct test *test, ogi_dim dim,
+                                   const struct ogi_scalar *wanted)
+{
+    if (wanted->is_any)
+        return YES;
+    if (ogi_dim_is_number(dim))
+        return verdict_of(!wanted->text && ogi_integer_fits(dim.number, test->comparison, wanted));
+    const char *symbol = ogi_dim_text(ogi_facts_algebra(*test->probe->facts), dim);
+    return symbol && wanted->text ? verdict_of(ogi_wildcard_fits(wanted->text, symbol)) : UNKNOWN;
+}
+
+static enum verdict test_shape(const struct test *test)
+{
+    const struct ogi_fact *fact = fact_of(test->probe, test->value);
+    if (fact->rank < 0)
+        return UNKNOWN;
+    if (test->property->subject == OGI_DIMENSION) {
+        const ogi_dim *dim = dimension_of(fact, test->property->axis);
+        return dim ? test_dimension(test, *dim, test->literal->items) : UNKNOWN;
+    }
+    enum verdict all = verdict_of((size_t)fact->rank == test->literal->count);
+    for (int axis = 0; all != NO && axis < fact->rank; axis++) {
+        enum verdict one = test_dimension(test, fact->dims[axis], &test->literal->items[axis]);
+        all = one == YES ? all : one;
+    }
+    return all;
+}
+
+static enum verdict test_property(const struct test *test)
+{
+    enum ogi_subject subject = test->property->subject;
+    const struct ogi_scalar *wanted = test->literal->items;
+    if (subject == OGI_NODE_NAME)
+        return verdict_of(
+            ogi_wildcard_fits(wanted->text, test->node ? og_node_name(test->node) : test->value));
+    if (subject == OGI_VALUE_SHAPE || subject == OGI_DIMENSION)
+        return test_shape(test);
+    int64_t number;
+    if (!ogi_measure_property(test->probe, test->property, test->node, test->value, &number))
+        return UNKNOWN;
+    return verdict_of(ogi_integer_fits(number, test->comparison, wanted));
+}
+
+/* The operand in effect */
+
+static bool is_axis(const struct test *test)
+{
+    const char *name = test->property->name;
+    return (strcmp(name, "axis") == 0 || strcmp(name, "axes") == 0) && og_node_schema(test->node);
+}
+
+/* The rank that a negative axis counts back from. */
+static int rank_for_axes(const struct test *test)
+{
+    const og_node *node = test->node;
+    bool is_of_output = og_node_is(node, "Unsqueeze") || og_node_is(node, "OneHot") ||
+                        og_node_is(node, "ConcatFromSequence");
+    return fact_of(test->probe, is_of_output ? og_node_output(node, 0) : og_node_input(node, 0))
+        ->rank;
+}
+
+static enum verdict test_axis(const struct test *test, int64_t axis,
+                              const struct ogi_scalar *wanted)
+{
+    if (!wanted->is_integer || (axis < 0) == (wanted->integer < 0))
+        return verdict_of(ogi_integer_fits(axis, OGI_EQUAL, wanted));
+    int rank = rank_for_axes(test);
+    if (rank < 0)
+        return UNKNOWN;
+    return verdict_of(axis < 0 ? axis + rank == wanted->integer : axis == wanted->integer + rank);
+}
+
+static enum verdict test_axes(const struct test *test, const og_operand *axes)
+{
+    const struct ogi_literal *literal = test->literal;
+    size_t count = ogi_operand_count(axes);
+    if (count != literal->count)
+        return NO;
+    /* Elsewhere each axis pairs with an item of another list. */
+    bool is_set = strncmp(og_node_op_type(test->node), "Reduce", 6) == 0 ||
+                  og_node_is(test->node, "Squeeze") || og_node_is(test->node, "Unsqueeze");
+    enum verdict all = YES;
+    for (size_t i = 0; all != NO && i < count; i++) {
+        enum verdict any = NO;
+        for (size_t k = is_set ? 0 : i; any != YES && k < (is_set ? count : i + 1); k++) {
+            enum verdict one = test_axis(test, axes->ints[i], &literal->items[k]);
+            any = one == NO ? any : one;
+        }
+        all = any == YES ? all : any;
+    }
+    return all;
+}
+
+static enum verdict test_spelled(const struct test *test, og_operand operand,
+                                 struct ogi_arena *arena)
+{
+    struct ogi_probe *probe = test->probe;
+    if (operand.value && !og_graph_get_constant(probe->graph, operand.value))
+        fact_of(probe, operand.value);
+    if (probe->status == OG_OK)
+        probe->status = ogi_operand_spell_out(&operand, probe->graph, *probe->facts, arena);
+    if (!ogi_operand_is_numbers(&operand) && !operand.texts)
+        return UNKNOWN;
+    return operand.ints && is_axis(test) ? test_axes(test, &operand)
+                                         : verdict_of(ogi_operand_fits(&operand, test->literal));
+}
+
+static enum verdict test_effect(const struct test *test)
+{
+    struct ogi_probe *probe = test->probe;
+    struct ogi_effect effect;
+    const og_operand *operand = &effect.operand;
+    bool is_given = ogi_given_operand(test->node, test->property->name, &effect.operand);
+    if (operand->attr && *og_attr_reference(operand->attr))
+        return UNKNOWN;
+    if (test->literal->is_none)
+        return verdict_of(!is_given);
+    if (!ogi_operand_in_effect(test->node, test->property->name, &effect, probe->facts,
+                               &probe->status))
+        return UNKNOWN;
+
+    const og_tensor *constant =
+        operand->value ? og_graph_get_constant(probe->graph, operand->value) : NULL;
+    if (!is_axis(test) && constant)
+        return verdict_of(ogi_tensor_fits(probe, constant, OGI_EQUAL, test->literal));
+    if (!is_axis(test) && operand->attr)
+        return verdict_of(ogi_attribute_fits(probe, operand->attr, OGI_EQUAL, test->literal));
+    struct ogi_arena arena = {0};
+    enum verdict verdict = test_spelled(test, *operand, &arena);
+    ogi_arena_free(&arena);
+    return verdict;
+}
+
+/* The attribute as it is written */
+
+static enum verdict test_attribute(const struct test *test)
+{
+    const og_attr *attr = og_node_get_attr(test->node, test->property->name);
+    /* In a function, the caller decides what a reference holds. */
+    if (attr && *og_attr_reference(attr))
+        return UNKNOWN;
+    return verdict_of(ogi_attribute_fits(test->probe, attr, test->comparison, test->literal));
+}
+
+bool ogi_condition_holds(struct ogi_probe *probe, const struct ogi_condition *condition,
+                         const og_node *node, const char *value)
+{
+    enum ogi_comparison comparison = condition->comparison;
+    if (comparison == OGI_PRESENT)
+        return og_node_get_attr(node, condition->property.name) != NULL;
+    bool is_negated = comparison == OGI_UNEQUAL || comparison == OGI_IS_NOT;
+    bool is_of_effect = comparison == OGI_IS || comparison == OGI_IS_NOT;
+    struct test test = {.probe = probe,
+                        .property = &condition->property,
+                        .node = node,
+                        .value = value,
+                        .comparison = is_negated || is_of_effect ? OGI_EQUAL : comparison};
+    enum verdict any = NO;
+    for (test.literal = condition->literal; test.literal && any != YES;
+         test.literal = test.literal->next) {
+        enum verdict one = !condition->property.name ? test_property(&test)
+                           : is_of_effect            ? test_effect(&test)
+                                                     : test_attribute(&test);
+        any = one == NO ? any : one;
+    }
+    return probe->status == OG_OK && any == (is_negated ? NO : YES);
 }

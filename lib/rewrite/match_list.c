@@ -31,9 +31,10 @@ og_match **ogi_pack_matches(const struct ogi_findings *findings, const struct og
     og_match next = {.label_count = label_count};
     next.nodes = carve(&block, findings->nodes.items, nodes_size);
     next.bindings = carve(&block, findings->bindings.items, bindings_size);
-    next.labels = carve(&block, NULL, label_count * sizeof(char *));
+    const char **labels = carve(&block, NULL, label_count * sizeof *labels);
     for (size_t i = 0; i < label_count; i++)
-        next.labels[i] = carve(&block, pattern->labels[i], strlen(pattern->labels[i]) + 1);
+        labels[i] = carve(&block, pattern->labels[i], strlen(pattern->labels[i]) + 1);
+    next.labels = labels;
     for (size_t i = 0; i < count; i++) {
         next.node_count = findings->node_counts.items[i];
         matches[i] = next;
@@ -43,6 +44,15 @@ og_match **ogi_pack_matches(const struct ogi_findings *findings, const struct og
     }
     list[count] = NULL;
     return list;
+}
+
+const og_match *ogi_copy_match(struct ogi_arena *arena, const og_match *match)
+{
+    og_match copy = *match;
+    copy.nodes = ogi_arena_copy(arena, (void *)match->nodes, match->node_count * sizeof(og_node *));
+    copy.bindings =
+        ogi_arena_copy(arena, match->bindings, match->label_count * sizeof *match->bindings);
+    return copy.nodes && copy.bindings ? ogi_arena_copy(arena, &copy, sizeof copy) : NULL;
 }
 
 size_t og_match_node_count(const og_match *match)
@@ -67,10 +77,7 @@ const char *og_match_label(const og_match *match, size_t index)
 
 int ogi_match_find_label(const og_match *match, const char *label)
 {
-    for (size_t i = 0; match && label && i < match->label_count; i++)
-        if (strcmp(match->labels[i], label) == 0)
-            return (int)i;
-    return OGI_NO_INDEX;
+    return match ? ogi_find_label(match->labels, match->label_count, label) : OGI_NO_INDEX;
 }
 
 og_node *og_match_node(const og_match *match, const char *label)

@@ -2,13 +2,16 @@
  * Writing a pass: define a `const struct og_pass` in a file of its own, and list it in passes.def.
  *
  * The runner sorts the model, then works in rounds until one changes nothing. In a round it infers
- * the facts, and offers the pass each node in order, those of subgraphs before their owner. A pass
- * that does not like a node returns OG_OK. One that does makes a rewrite:
+ * the facts, and offers the pass each node in order, those of subgraphs before their owner.
+ *
+ * Most passes are a list of rules; see rule.h. Plain C is for what a pattern cannot say. It returns
+ * OG_OK for a node that it does not like, through ogi_decline() if a user might ask why, or else
+ * makes a rewrite with the builder:
  *
  *     TRY(ogi_rewrite_begin(run, node));
- *     og_node *sum = ogi_add_node(run, "sum", "Add", INPUTS(left, right));    // unchecked
- *     ogi_replace_node(run, node, og_node_output(sum, 0));
- *     return ogi_rewrite_commit(run, "split into %d parts", 2);
+ *     const char *sum = ogi_build(run, "sum", "Add", ARGS(VALUE(left), VALUE(right)));  //
+ * unchecked ogi_put_results(run, node, &sum, 1); return ogi_rewrite_commit(run, "split into %d
+ * parts", 2);
  *
  * Keep the nodes in order: anchor a rewrite at the last node of its region, or move the place for
  * new nodes. Any status other than OG_OK ends the run and undoes all of it.
@@ -18,26 +21,47 @@
 
 #include "ir/graph.h"
 #include "ops/array.h"
-#include "ops/facts.h"
+#include "rewrite/builder.h"
+#include "rewrite/query.h"
 #include "schema/traits.h"
 
 #include <onnxgraph/onnxgraph.h>
 
-struct ogi_run;
+struct ogi_rule;
+struct ogi_compiled_rule;
 
-/* All but the first three fields may be left out. */
+/* Passes that share an option declare it alike. */
+struct ogi_option {
+    const char *name;
+    og_option_kind kind;
+    const char *summary;
+};
+
+/* All but the first four fields may be left out. */
 struct og_pass {
     const char *name;
     const char *summary;
     uint32_t flags;
+    const char *group;
+    const struct ogi_option *options; /* ends with {0} */
     /* The default-domain operators that `visit_node` wants: OP_TYPES("Conv"). NULL: every node. */
     const char *const *op_types;
-    /* Called in this order in a round: once; for each node; for each graph, after its nodes. */
+    /* Used in this order in a round: once; both for each node; for each graph, after its nodes. */
     og_status (*visit_model)(struct ogi_run *run);
+    const struct ogi_rule *rules; /* ends with {0} */
     og_status (*visit_node)(struct ogi_run *run, og_node *node);
     og_status (*visit_graph)(struct ogi_run *run, og_graph *graph);
     /* One round is all that it needs, or it would match its own result. */
     bool once;
+    /* It sees function bodies too, but for the nodes there that refer to the caller's attributes.
+     */
+    bool enters_functions;
+    /* It is one of those that `optimize` has always run unasked. No new pass joins them. */
+    bool runs_by_default;
+    /* Its facts trust value_info, which types the results of unknown operators. */
+    bool believes_declarations;
+    /* Its rules are a user's: a refusal is a failure, and none replaces its own result. */
+    bool insists;
 };
 
 #define OP_TYPES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -56,19 +80,101 @@ struct ogi_run {
     og_graph *graph;
     og_node *before;
 
-    /* The rest is the runner's. */
+    /* Memory that lasts until the next node. */
+    struct ogi_arena scratch;
+    /* Of the latest rewrite, from ogi_refuse() until the next begin. */
+    bool is_refused;
+    struct ogi_refusal {
+        int64_t needed_opset;
+        char message[OGI_MESSAGE_SIZE];
+    } refusal;
+    size_t rewrites;
+
+    /* The rest is the runner's. An edit outside any pass has a run with only the model in it. */
     const og_pass *pass;
     const char *subject;
-    og_status failure;
-    size_t rewrites;
+    bool is_rewriting;
+    og_status failure; /* of the rewrite */
+    og_status lapse;   /* of a call that cannot return one; it ends the run */
     uint64_t visited;
     VECTOR(og_node *) touched;
+    VECTOR(struct ogi_built_node {
+        og_node *node;
+        bool has_own_name;
+    })
+    built;
     VECTOR(struct ogi_loose_value {
         og_graph *graph;
         const char *name;
     })
     loose;
+    /* For og_match_replace(): any node may be built, and only these go, but never the heir. */
+    bool is_lenient;
+    const og_match *confines;
+    const og_node *heir;
+
+    struct ogi_search *search, *inner_search;
+    struct ogi_map texts;
+    struct ogi_compiled_text *first_text;
+    struct ogi_map ancestries;
+    struct ogi_map settings;
+    struct ogi_setting *first_setting;
+    struct ogi_map declines;
+    VECTOR(struct ogi_decline *) decline_order;
 };
+
+/* Jobs (run.c): a public call that runs passes is one. */
+
+typedef og_status ogi_job_fn(struct ogi_run *run, const void *context);
+/* Read the options, and run the job whole or not at all, or dry. `rewrites` may be NULL. */
+og_status ogi_run_job(og_model *model, const og_pass_options *options, ogi_job_fn *job,
+                      const void *context, size_t *rewrites);
+/* For a job: run those of the passes that are not skipped, in shared rounds, until none has work.
+ */
+og_status ogi_run_team(struct ogi_run *run, const og_pass *const *passes, size_t count);
+/* The same with all passes that have any of these OG_PASS_* flags, or are in this group (or NULL).
+ */
+og_status ogi_run_all(struct ogi_run *run, uint32_t flags, const char *group);
+/* The same with one pass, which gets these rules. */
+og_status ogi_run_rules(struct ogi_run *run, const og_pass *pass,
+                        const struct ogi_compiled_rule *rules, size_t count);
+/* Free what a run holds. */
+void ogi_run_release(struct ogi_run *run);
+
+/* Options (settings.c). A pass asks for those that it declares, whose values have been checked. */
+
+bool ogi_option_flag(const struct ogi_run *run, const char *name);
+int64_t ogi_option_integer(const struct ogi_run *run, const char *name, int64_t fallback);
+double ogi_option_real(const struct ogi_run *run, const char *name, double fallback);
+/* NULL if it is not set. */
+const char *ogi_option_text(const struct ogi_run *run, const char *name);
+const char *const *ogi_option_texts(const struct ogi_run *run, const char *name, size_t *count);
+/* For a job: set an option as the caller might have. `value` is copied; NULL sets a flag. */
+og_status ogi_set_option(struct ogi_run *run, const char *name, const char *value);
+og_status ogi_set_integer_option(struct ogi_run *run, const char *name, int64_t value);
+
+/* Notes (notes.c). */
+
+/* Tell the caller at once. `subject` is as for a report. */
+void ogi_note(struct ogi_run *run, og_note_kind kind, const char *subject, const char *format, ...)
+    OGI_PRINTF(4, 5);
+/* Say why the node is left alone, which the caller hears if it still is at the end. Gives OG_OK. */
+og_status ogi_decline(struct ogi_run *run, const og_node *node, const char *format, ...)
+    OGI_PRINTF(3, 4);
+void ogi_decline_with(struct ogi_run *run, const og_node *node, const char *format,
+                      va_list arguments) OGI_PRINTF(3, 0);
+/* Whether anyone hears such reasons, for a pass that would have to work to find one. */
+bool ogi_is_explaining(const struct ogi_run *run);
+
+/* Of one pass's reasons for one node, the caller hears the first of those that got furthest. */
+enum ogi_nearness {
+    OGI_NEAR_MATCH,
+    OGI_FAILED_CHECK,
+    OGI_REFUSED
+};
+
+void ogi_note_decline(struct ogi_run *run, const og_node *node, enum ogi_nearness reach,
+                      int64_t needed_opset, const char *format, ...) OGI_PRINTF(5, 6);
 
 /* Rewrites (rewrite.c). Between begin and commit nothing needs checking. */
 
@@ -86,7 +192,21 @@ void ogi_rewrite_touch(struct ogi_run *run, og_node *node);
 void ogi_rewrite_loosen(struct ogi_run *run, og_graph *graph, const char *value);
 /* Make the commit fail, if `status` is a failure that is not an edit's. */
 void ogi_rewrite_check(struct ogi_run *run, og_status status);
-/* Keep the edits and report them; or undo them and give the first failure. */
+/*
+ * Make the commit undo the rewrite and decline its node. `needed_opset` is the first that would
+ * allow it, 0 if none would, or OGI_NO_WAY if even a user's rule should pass over the node.
+ */
+void ogi_refuse(struct ogi_run *run, int64_t needed_opset, const char *format, ...)
+    OGI_PRINTF(3, 4);
+enum {
+    OGI_NO_WAY = -1
+};
+/* Whether there has been neither a failure nor a refusal. */
+static inline bool ogi_rewrite_is_sound(const struct ogi_run *run)
+{
+    return run->failure == OG_OK && !run->is_refused;
+}
+/* Keep the edits and report them; or undo them, and give the first failure or else decline. */
 og_status ogi_rewrite_commit(struct ogi_run *run, const char *format, ...) OGI_PRINTF(2, 3);
 /* Undo the edits and report nothing. Returns what ogi_rewrite_check() was told. */
 og_status ogi_rewrite_abandon(struct ogi_run *run);
@@ -101,6 +221,8 @@ og_node *ogi_add_node_as(struct ogi_run *run, const char *name, const char *op_t
 const char *ogi_add_array(struct ogi_run *run, const char *label, const struct ogi_array *array);
 const char *ogi_add_ints(struct ogi_run *run, const char *label, const int64_t *values,
                          size_t count);
+/* The same for a copy of a tensor of any model. */
+const char *ogi_add_tensor(struct ogi_run *run, const char *label, const og_tensor *tensor);
 /* Set an input, adding omitted ones in front of it if need be. */
 void ogi_set_input(og_node *node, size_t index, const char *value);
 /* Replace all the inputs. */
@@ -123,79 +245,8 @@ void ogi_fold_node(struct ogi_run *run, og_node *node, const struct ogi_array *o
 /* A whole rewrite: ogi_replace_node(), if that saves a node. The operator starts the message. */
 og_status ogi_forward(struct ogi_run *run, og_node *node, const char *value, const char *message);
 
-/* Questions (query.c). None edits, and a NULL node gives NULL or false. */
-
-enum {
-    OGI_VALUE_NEEDED = OG_VALUE_READ | OG_VALUE_OUTPUT | OG_VALUE_ANNOTATED
-};
-
-/* Whether the text is in a list that ends with NULL. */
-bool ogi_is_one_of(const char *text, const char *const *list);
-/* Whether the node is one of these operators of the default domain. */
-bool ogi_node_is_one_of(const og_node *node, const char *const *op_types);
-/* The version of the default domain in force at the node. */
-int64_t ogi_node_opset(const og_node *node);
-/* Whether the input is there and not omitted. */
-bool ogi_has_input(const og_node *node, size_t index);
-/* Whether a node, a graph output or an annotation needs the value. False for NULL and "". */
-bool ogi_is_used(og_graph *graph, const char *value);
-/* Whether none of its outputs is used. */
-bool ogi_is_unused(const og_node *node);
-/* Whether no output but the first is used. */
-bool ogi_only_first_output_used(const og_node *node);
-/* Whether ogi_replace_node() can do without an Identity, and no annotation is in its way. */
-bool ogi_can_replace(const og_node *node, const char *value);
-bool ogi_can_replace_value(og_graph *graph, const char *from, const char *to);
-/* Whether exactly one node needs the value, and no graph output or annotation does. */
-bool ogi_has_one_user(og_graph *graph, const char *value);
-/* Whether it is an initializer of this graph that callers cannot override. */
-bool ogi_is_removable_initializer(og_graph *graph, const char *value);
-/* Whether the node has input 0, and all its inputs are constants. */
-bool ogi_reads_only_constants(const og_node *node);
-/* Whether, besides, there is an evaluator for it. */
-bool ogi_can_evaluate(const og_node *node);
-/* The producer of an input, if it is this operator (NULL: any) and in the same graph. */
-og_node *ogi_producer(const og_node *node, size_t index, const char *op_type);
-/* The same, if also nothing but `node` needs that value, not even a graph output. */
-og_node *ogi_sole_producer(const og_node *node, size_t index, const char *op_type);
-/* The only user of output 0, if it is this operator (NULL: any). */
-og_node *ogi_sole_reader(const og_node *node, const char *op_type);
-
-/* A short list of integers. */
-struct ogi_ints {
-    size_t count;
-    int64_t at[OGI_MAX_FOLLOWED];
-};
-
-/* The list in the attribute `name` (may be NULL), or else at an input whose elements are known.
- * False if it is not known; an absent one is known, and empty. */
-bool ogi_get_ints(struct ogi_run *run, const og_node *node, const char *name, size_t index,
-                  struct ogi_ints *list);
-/* Whether every entry is `value`. */
-bool ogi_ints_are(const struct ogi_ints *list, int64_t value);
-/* Whether the entries are 0, 1, 2 and so on. */
-bool ogi_ints_count_up(const struct ogi_ints *list);
-/* Make axes count from the front. False if one is out of range or repeated, or is negative while
- * `rank` is unknown (-1). */
-bool ogi_normalize_axes(int64_t *axes, size_t count, int rank);
-/* The checked permutation of a Transpose, the default one included. */
-bool ogi_get_perm(struct ogi_run *run, const og_node *transpose, struct ogi_ints *perm);
-
-/* The operands of a Slice of any opset, with defaults filled in and axes normalized. */
-struct ogi_slice {
-    struct ogi_ints starts, ends, axes, steps;
-};
-
-bool ogi_get_slice(struct ogi_run *run, const og_node *node, struct ogi_slice *slice);
 /* In a rewrite: give a Slice, whose input 0 is wired, these operands as its opset wants them. */
 void ogi_set_slice(struct ogi_run *run, og_node *node, const struct ogi_slice *slice);
-
-/* Whether a constant has elements, all equal to `value`. It stops reading at the first other. */
-og_status ogi_is_filled_with(const og_tensor *tensor, double value, bool *answer);
-/* Whether two dense numeric tensors have the same type, shape and bytes. */
-og_status ogi_same_tensor(const og_tensor *a, const og_tensor *b, bool *same);
-/* Mix a tensor's type, shape and first `limit` bytes into `*hash`. */
-og_status ogi_hash_tensor(const og_tensor *tensor, uint64_t limit, uint64_t *hash);
 
 /* A whole rewrite: take from a Concat the operands that are empty along its axis, but for one. */
 og_status ogi_drop_empty_operands(struct ogi_run *run, og_node *concat);

@@ -24,6 +24,7 @@ struct ogi_scalar {
     int64_t integer;
     bool is_integer;
     bool is_approximate;
+    bool is_any; /* `_` in a shape */
 };
 
 /* What a constant or an attribute is compared with, or made from. */
@@ -39,34 +40,61 @@ enum ogi_comparison {
     OGI_PRESENT,
     OGI_EQUAL,
     OGI_UNEQUAL,
+    OGI_IS,
+    OGI_IS_NOT,
     OGI_LESS,
     OGI_AT_MOST,
     OGI_GREATER,
     OGI_AT_LEAST
 };
 
+enum ogi_subject {
+    OGI_ATTRIBUTE,
+    OGI_INPUT_COUNT,
+    OGI_OUTPUT_COUNT,
+    OGI_NODE_NAME,
+    OGI_NODE_OPSET,
+    /* These speak of a value, or of a node's output. */
+    OGI_DTYPE,
+    OGI_RANK,
+    OGI_SIZE,
+    OGI_VALUE_SHAPE,
+    OGI_DIMENSION
+};
+
+/* An attribute, or what a word after `#` names. */
+struct ogi_property {
+    enum ogi_subject subject;
+    const char *name; /* of an attribute; NULL where no property is written */
+    int64_t axis;
+};
+
+static inline bool ogi_is_property(const struct ogi_property *property)
+{
+    return property->name || property->subject != OGI_ATTRIBUTE;
+}
+
 struct ogi_condition {
-    const char *name;   /* NULL for `[@node]` */
-    const char *source; /* in a replacement, the label of the node to copy from */
-    enum ogi_subject {
-        OGI_ATTRIBUTE,
-        OGI_INPUT_COUNT,
-        OGI_OUTPUT_COUNT
-    } subject;
+    struct ogi_property property; /* none in `[@node]` */
     enum ogi_comparison comparison;
     struct ogi_literal *literal;
-    size_t offset;
+    /* In a replacement: the label to copy from, and what of it. */
+    const char *source;
+    struct ogi_property source_property;
+    size_t offset, end;
     struct ogi_condition *next;
 };
 
 struct ogi_operator_name {
     const char *domain;  /* NULL for any; "" for the default */
     const char *op_type; /* NULL for any */
+    size_t offset;
     struct ogi_operator_name *next;
 };
 
 struct ogi_chain {
     struct ogi_pattern_term *first;
+    bool is_result; /* in a replacement; the others only define labels */
     struct ogi_chain *next;
 };
 
@@ -83,9 +111,10 @@ enum ogi_term_kind {
 
 struct ogi_pattern_term {
     enum ogi_term_kind kind;
-    size_t offset;
+    size_t offset, end;
     int label; /* the one that it defines or refers to */
     int port;
+    struct ogi_property property; /* of a reference in a replacement */
     bool is_optional;
     bool is_private; /* `!` */
     bool has_operands;
@@ -148,6 +177,7 @@ struct ogi_search_plan {
 struct ogi_pattern {
     struct ogi_arena arena;
     const char *text;
+    const char *origin; /* where a text of rules came from; NULL for a lone pattern */
     bool is_replacement;
     size_t fault_offset;
     struct ogi_chain *chains;
@@ -158,6 +188,9 @@ struct ogi_pattern {
 
 og_status ogi_pattern_parse(struct ogi_pattern *pattern, const char *text);
 
+/* Parse one side of a rule in `pattern->text`, from `*offset`, and move that to the next token. */
+og_status ogi_pattern_parse_side(struct ogi_pattern *pattern, size_t *offset);
+og_status ogi_pattern_plan(struct ogi_pattern *pattern);
 /* Parse and plan. */
 og_status ogi_pattern_compile(struct ogi_pattern *pattern, const char *text);
 
@@ -165,5 +198,17 @@ og_status ogi_pattern_compile(struct ogi_pattern *pattern, const char *text);
 #define ogi_pattern_fail(pattern, offset, status, ...) \
     (ogi_set_error(status, __VA_ARGS__), ogi_pattern_locate(pattern, offset), (og_status)(status))
 void ogi_pattern_locate(struct ogi_pattern *pattern, size_t offset);
+/* Count the lines and columns, from 1, that lead from `from` up to `to`. */
+void ogi_count_lines(const char *from, const char *to, size_t *line, size_t *column);
+
+/* Visit each term, those of operands and groups first, until one visit fails. */
+typedef og_status ogi_term_fn(void *context, const struct ogi_pattern_term *term);
+og_status ogi_visit_terms(const struct ogi_chain *chains, ogi_term_fn *visit, void *context);
+/* The index of a label in a list of them, or OGI_NO_INDEX. */
+int ogi_find_label(const char *const *labels, size_t count, const char *label);
+
+/* Word the pattern's first name that looks misspelt, or give "". `model` may be NULL. */
+og_status ogi_pattern_hint(const struct ogi_pattern *pattern, og_model *model,
+                           char hint[OGI_MESSAGE_SIZE]);
 
 #endif

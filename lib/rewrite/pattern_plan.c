@@ -344,9 +344,8 @@ static og_status plan_variants(struct planner *planner)
                             OGI_PATTERN_VARIANTS);
 }
 
-og_status ogi_pattern_compile(struct ogi_pattern *pattern, const char *text)
+og_status ogi_pattern_plan(struct ogi_pattern *pattern)
 {
-    TRY(ogi_pattern_parse(pattern, text));
     struct planner *planner = ogi_malloc(1, sizeof *planner);
     if (!planner)
         return OG_ERROR_MEMORY;
@@ -354,6 +353,12 @@ og_status ogi_pattern_compile(struct ogi_pattern *pattern, const char *text)
     og_status status = plan_variants(planner);
     free(planner);
     return status;
+}
+
+og_status ogi_pattern_compile(struct ogi_pattern *pattern, const char *text)
+{
+    TRY(ogi_pattern_parse(pattern, text));
+    return ogi_pattern_plan(pattern);
 }
 
 og_status og_pattern_check(const char *pattern, size_t *offset)

@@ -1,5 +1,5 @@
 /* One rewrite: its transaction, the edits that most need, and tidying up after it. */
-#include "rewrite/pass.h"
+#include "rewrite/rule.h"
 
 #include "ir/journal.h"
 #include "ir/value.h"
@@ -20,8 +20,29 @@ og_status ogi_rewrite_begin_in(struct ogi_run *run, og_graph *graph, const char 
     run->before = NULL;
     run->subject = subject;
     run->failure = OG_OK;
-    run->touched.count = run->loose.count = 0;
-    return og_model_begin(run->model);
+    run->is_refused = false;
+    run->touched.count = run->built.count = run->loose.count = 0;
+    TRY(og_model_begin(run->model));
+    run->is_rewriting = true;
+    return OG_OK;
+}
+
+void ogi_refuse(struct ogi_run *run, int64_t needed_opset, const char *format, ...)
+{
+    if (!ogi_rewrite_is_sound(run))
+        return;
+    run->is_refused = true;
+    run->refusal.needed_opset = needed_opset;
+    va_list arguments;
+    va_start(arguments, format);
+    ogi_format_message(run->refusal.message, format, arguments);
+    va_end(arguments);
+}
+
+static void forget_fact(struct ogi_run *run, const char *value)
+{
+    if (run->facts)
+        ogi_facts_forget(run->facts, run->graph, value);
 }
 
 og_status ogi_rewrite_begin(struct ogi_run *run, og_node *node)
@@ -69,6 +90,19 @@ static void drop_value_info(og_graph *graph, const char *value)
         og_graph_remove_declaration(graph, declaration);
 }
 
+static bool may_remove(const struct ogi_run *run, const og_node *node)
+{
+    if (!run->confines || node == run->heir)
+        return !run->confines;
+    for (size_t i = 0; i < run->confines->node_count; i++)
+        if (run->confines->nodes[i] == node)
+            return true;
+    for (size_t i = 0; i < run->built.count; i++)
+        if (run->built.items[i].node == node)
+            return true;
+    return og_node_is(node, "Constant");
+}
+
 /* Remove what defines the value, if nothing needs it. */
 static void release_value(struct ogi_run *run, og_graph *graph, const char *value)
 {
@@ -84,7 +118,7 @@ static void release_value(struct ogi_run *run, og_graph *graph, const char *valu
         return;
     if (flags & OG_VALUE_PRODUCED) {
         og_node *producer = og_graph_get_prev_node(graph, value);
-        if (ogi_is_unused(producer)) {
+        if (ogi_is_unused(producer) && may_remove(run, producer)) {
             loosen_ports(run, producer);
             ogi_rewrite_check(run, og_graph_remove_node(graph, producer));
         }
@@ -112,7 +146,7 @@ static bool contradicts(const og_type *declared, const struct ogi_fact *fact)
 
 static void infer_again(struct ogi_run *run, og_node *node)
 {
-    if (og_node_is_removed(node))
+    if (og_node_is_removed(node) || !run->facts)
         return;
     og_graph *graph = og_node_graph(node);
     ogi_rewrite_check(run, ogi_facts_infer_node(run->facts, node));
@@ -127,6 +161,11 @@ static void infer_again(struct ogi_run *run, og_node *node)
 /* An edit's failure comes first: later ones may only follow from it. */
 og_status ogi_rewrite_commit(struct ogi_run *run, const char *format, ...)
 {
+    if (run->is_refused && run->failure == OG_OK) {
+        ogi_note_decline(run, run->touched.count ? run->touched.items[0] : NULL, OGI_REFUSED,
+                         run->refusal.needed_opset, "%s", run->refusal.message);
+        return ogi_rewrite_abandon(run);
+    }
     while (run->failure == OG_OK && run->loose.count) {
         struct ogi_loose_value value = run->loose.items[--run->loose.count];
         release_value(run, value.graph, value.name);
@@ -134,7 +173,12 @@ og_status ogi_rewrite_commit(struct ogi_run *run, const char *format, ...)
     /* The first is the subject, which reads from the others. */
     for (size_t i = 1; run->failure == OG_OK && i <= run->touched.count; i++)
         infer_again(run, run->touched.items[i % run->touched.count]);
-    if (og_model_commit(run->model) != OG_OK)
+    run->is_rewriting = false;
+    ogi_forget_answers(run);
+    og_status status = og_model_commit(run->model);
+    if (status != OG_OK && !run->pass)
+        return status;
+    if (status != OG_OK)
         return *run->subject ? ogi_fail_within("pass %s, at '%s'", run->pass->name, run->subject)
                              : ogi_fail_within("pass %s", run->pass->name);
 
@@ -152,6 +196,9 @@ og_status ogi_rewrite_commit(struct ogi_run *run, const char *format, ...)
 
 og_status ogi_rewrite_abandon(struct ogi_run *run)
 {
+    run->is_rewriting = false;
+    if (run->inner_search)
+        ogi_search_forget(run->inner_search);
     og_model_rollback(run->model);
     return run->failure;
 }
@@ -187,7 +234,7 @@ og_node *ogi_add_node_as(struct ogi_run *run, const char *name, const char *op_t
     ogi_rewrite_check(run, node ? OG_OK : ogi_last_failure());
     place_new_node(run, node);
     ogi_rewrite_touch(run, node);
-    ogi_facts_forget(run->facts, run->graph, node ? og_node_output(node, 0) : "");
+    forget_fact(run, node ? og_node_output(node, 0) : "");
     return node;
 }
 
@@ -219,9 +266,24 @@ const char *ogi_add_array(struct ogi_run *run, const char *label, const struct o
         ogi_rewrite_check(run, ogi_last_failure());
         return NULL;
     }
-    ogi_facts_forget(run->facts, run->graph, og_tensor_name(tensor));
+    forget_fact(run, og_tensor_name(tensor));
     ogi_rewrite_loosen(run, run->graph, og_tensor_name(tensor));
     return og_tensor_name(tensor);
+}
+
+const char *ogi_add_tensor(struct ogi_run *run, const char *label, const og_tensor *tensor)
+{
+    char hint[NAME_SIZE];
+    const char *name = og_graph_new_value_name(run->graph, make_name(run, label, hint));
+    name = name ? og_tensor_name(og_graph_copy_initializer(run->graph, name, tensor)) : NULL;
+    if (!name) {
+        ogi_rewrite_check(run, ogi_last_failure());
+        return NULL;
+    }
+    place_new_node(run, og_graph_get_prev_node(run->graph, name));
+    forget_fact(run, name);
+    ogi_rewrite_loosen(run, run->graph, name);
+    return name;
 }
 
 const char *ogi_add_ints(struct ogi_run *run, const char *label, const int64_t *values,
@@ -286,7 +348,7 @@ void ogi_put_constant(struct ogi_run *run, const char *name, const struct ogi_ar
         og_node_add_output(node, name);
         place_new_node(run, node);
     }
-    ogi_facts_forget(run->facts, run->graph, name);
+    forget_fact(run, name);
 }
 
 void ogi_fold_node(struct ogi_run *run, og_node *node, const struct ogi_array *outputs)

@@ -1,26 +1,37 @@
 /* Running passes, in rounds, until they find nothing more to do. */
-#include "rewrite/pass.h"
+#include "rewrite/runner.h"
 
 #include "ir/element.h"
 #include "ir/journal.h"
+#include "rewrite/rule.h"
 
 enum {
-    DEFAULT_MAX_GROWTH = 1024,
-    DEFAULT_MAX_KERNEL = 192,
     /* A round follows a whole chain of rewrites, so models need a few. This bounds the time. */
     MAX_ROUNDS = 32,
     PROGRESS_INTERVAL = 1024
 };
 
+struct member {
+    const og_pass *pass;
+    struct ogi_map memo;
+    const struct ogi_compiled_rule *rules;
+    size_t rule_count;
+    struct ogi_compiled_rule *own_rules; /* the same, if the team compiled them */
+};
+
+/* One try at a node: a rule, or else the pass's `visit_node`. */
+struct turn {
+    struct member *member;
+    const struct ogi_compiled_rule *rule;
+};
+
 /* Passes that share their rounds: each node is offered to all of them in turn. */
 struct team {
     size_t count;
-    struct member {
-        const og_pass *pass;
-        struct ogi_map memo;
-    } * members;
-    /* For an operator of the default domain, a byte for each member that says if it wants it. */
-    struct ogi_map wishes;
+    struct member *members;
+    /* For each operator, its turns, up to one without a member. */
+    struct ogi_map turns;
+    bool is_in_function;
 };
 
 static const og_pass *turn_to(struct ogi_run *run, struct member *member)
@@ -30,25 +41,48 @@ static const og_pass *turn_to(struct ogi_run *run, struct member *member)
     return member->pass;
 }
 
-static bool wants(const og_pass *pass, const char *op_type)
+static bool is_present(const struct team *team, const struct member *member)
+{
+    return !team->is_in_function || member->pass->enters_functions;
+}
+
+static bool wants(const og_pass *pass, const og_node *node)
 {
     if (!pass->visit_node || !pass->op_types)
         return pass->visit_node != NULL;
-    return ogi_is_one_of(op_type, pass->op_types);
+    return ogi_node_is_one_of(node, pass->op_types);
 }
 
-static const bool *wishes_for(struct team *team, const og_node *node)
+/* Count the turns for the node's operator, and write them unless `turns` is NULL. */
+static size_t list_turns(const struct team *team, const og_node *node, struct turn *turns)
 {
-    const char *op_type = og_node_op_type(node);
-    if (!og_node_is(node, op_type))
-        op_type = "";
-    union ogi_word *known = ogi_map_put_text(&team->wishes, op_type);
+    size_t count = 0;
+    for (struct member *member = team->members; member < team->members + team->count; member++) {
+        for (size_t i = 0; i <= member->rule_count; i++) {
+            const struct ogi_compiled_rule *rule =
+                i < member->rule_count ? &member->rules[i] : NULL;
+            if (rule ? !ogi_rule_ends_in(rule, og_node_op_type(node)) : !wants(member->pass, node))
+                continue;
+            if (turns)
+                turns[count] = (struct turn){member, rule};
+            count++;
+        }
+    }
+    return count;
+}
+
+static const struct turn *turns_for(struct team *team, const og_node *node)
+{
+    /* The model keeps one copy of each operator's name. */
+    uintptr_t key[] = {(uintptr_t)og_node_op_type(node), og_node_is(node, og_node_op_type(node))};
+    union ogi_word *known = ogi_map_put(&team->turns, key, sizeof key);
     if (!known || known->pointer)
         return known ? known->pointer : NULL;
-    bool *wishes = ogi_arena_array(&team->wishes.entries, team->count, sizeof *wishes);
-    for (size_t i = 0; wishes && i < team->count; i++)
-        wishes[i] = wants(team->members[i].pass, op_type);
-    return known->pointer = wishes;
+    size_t count = list_turns(team, node, NULL);
+    known->pointer = ogi_arena_array(&team->turns.entries, count + 1, sizeof(struct turn));
+    if (known->pointer)
+        list_turns(team, node, known->pointer);
+    return known->pointer;
 }
 
 static og_status note_progress(struct ogi_run *run)
@@ -59,6 +93,36 @@ static og_status note_progress(struct ogi_run *run)
     return OG_OK;
 }
 
+static bool refers_to_caller(const og_node *node)
+{
+    for (size_t i = 0; i < og_node_attr_count(node); i++)
+        if (*og_attr_reference(og_node_attr(node, i)))
+            return true;
+    return false;
+}
+
+/* After a rewrite the node may be another operator, and goes on to the later members. */
+static og_status offer_node(struct ogi_run *run, struct team *team, og_node *node)
+{
+    const struct turn *turn = turns_for(team, node);
+    for (const struct member *first = team->members; turn && turn->member;) {
+        if (turn->member < first || !is_present(team, turn->member)) {
+            turn++;
+            continue;
+        }
+        size_t rewrites = run->rewrites;
+        const og_pass *pass = turn_to(run, turn->member);
+        TRY(turn->rule ? ogi_rule_apply(run, turn->rule, node) : pass->visit_node(run, node));
+        TRY(run->lapse);
+        if (og_node_is_removed(node))
+            return OG_OK;
+        if (run->rewrites != rewrites)
+            first = turn->member + 1;
+        turn = run->rewrites != rewrites ? turns_for(team, node) : turn + 1;
+    }
+    return turn ? OG_OK : OG_ERROR_MEMORY;
+}
+
 static og_status visit_graph(struct ogi_run *run, struct team *team, og_graph *graph);
 
 static og_status visit_node(struct ogi_run *run, struct team *team, og_node *node)
@@ -67,21 +131,11 @@ static og_status visit_node(struct ogi_run *run, struct team *team, og_node *nod
         TRY(note_progress(run));
     FOR_EACH_SUBGRAPH (subgraph, node)
         TRY(visit_graph(run, team, subgraph));
-
-    const bool *wishes = NULL;
-    for (size_t i = 0; i < team->count; i++) {
-        if (!wishes && og_node_is_removed(node))
-            break;
-        if (!wishes && !(wishes = wishes_for(team, node)))
-            return OG_ERROR_MEMORY;
-        if (!wishes[i])
-            continue;
-        size_t rewrites = run->rewrites;
-        TRY(turn_to(run, &team->members[i])->visit_node(run, node));
-        if (run->rewrites != rewrites)
-            wishes = NULL;
-    }
-    return OG_OK;
+    if (og_node_is_removed(node) || (team->is_in_function && refers_to_caller(node)))
+        return OG_OK;
+    og_status status = offer_node(run, team, node);
+    ogi_arena_free(&run->scratch);
+    return status;
 }
 
 static og_status visit_graph(struct ogi_run *run, struct team *team, og_graph *graph)
@@ -94,30 +148,52 @@ static og_status visit_graph(struct ogi_run *run, struct team *team, og_graph *g
     }
     og_free((void *)nodes);
     for (size_t i = 0; status == OG_OK && i < team->count; i++) {
-        if (team->members[i].pass->visit_graph)
+        if (team->members[i].pass->visit_graph && is_present(team, &team->members[i]))
             status = turn_to(run, &team->members[i])->visit_graph(run, graph);
     }
     return status;
 }
 
+static og_status visit_functions(struct ogi_run *run, struct team *team)
+{
+    team->is_in_function = true;
+    bool is_wanted = false;
+    for (size_t i = 0; i < team->count; i++)
+        is_wanted |= is_present(team, &team->members[i]);
+    for (size_t i = 0; is_wanted && i < og_model_function_count(run->model); i++) {
+        og_graph *function = og_model_function(run->model, i);
+        TRY(og_graph_sort(function));
+        TRY(ogi_facts_infer_function(run->facts, function));
+        TRY(visit_graph(run, team, function));
+    }
+    return OG_OK;
+}
+
+static og_status visit_everything(struct ogi_run *run, struct team *team)
+{
+    team->is_in_function = false;
+    for (size_t i = 0; i < team->count; i++) {
+        if (team->members[i].pass->visit_model)
+            TRY(turn_to(run, &team->members[i])->visit_model(run));
+    }
+    TRY(visit_graph(run, team, og_model_graph(run->model)));
+    TRY(visit_functions(run, team));
+    TRY(run->lapse);
+    return ogi_facts_status(run->facts);
+}
+
 static og_status run_round(struct ogi_run *run, struct team *team)
 {
-    og_graph *graph = og_model_graph(run->model);
     TRY(note_progress(run));
-    TRY(og_graph_sort(graph));
-    TRY(ogi_facts_infer(run->model, OG_INFER_LENIENT | OG_INFER_REFRESH, &run->facts));
+    TRY(og_graph_sort(og_model_graph(run->model)));
+    bool believes = team->count == 1 && team->members->pass->believes_declarations;
+    TRY(ogi_facts_infer(run->model, OG_INFER_LENIENT | (believes ? 0 : OG_INFER_REFRESH),
+                        &run->facts));
     run->algebra = ogi_facts_algebra(run->facts);
+    ogi_forget_answers(run);
+    ogi_end_declines(run, false);
 
-    og_status status = OG_OK;
-    for (size_t i = 0; status == OG_OK && i < team->count; i++) {
-        if (team->members[i].pass->visit_model)
-            status = turn_to(run, &team->members[i])->visit_model(run);
-    }
-    if (status == OG_OK)
-        status = visit_graph(run, team, graph);
-    if (status == OG_OK)
-        status = ogi_facts_status(run->facts);
-
+    og_status status = visit_everything(run, team);
     for (size_t i = 0; i < team->count; i++)
         ogi_map_free(&team->members[i].memo);
     ogi_facts_free(run->facts);
@@ -125,53 +201,46 @@ static og_status run_round(struct ogi_run *run, struct team *team)
     return status;
 }
 
-static og_status run_team(struct ogi_run *run, struct member *members, size_t count)
+static og_status compile_rules(struct member *member)
+{
+    size_t count = 0;
+    while (member->pass->rules && member->pass->rules[count].pattern)
+        count++;
+    if (!count)
+        return OG_OK;
+    member->rules = member->own_rules = ogi_calloc(count, sizeof *member->rules);
+    if (!member->rules)
+        return OG_ERROR_MEMORY;
+    while (member->rule_count < count) {
+        size_t index = member->rule_count++;
+        if (ogi_rule_compile(&member->own_rules[index], &member->pass->rules[index]) != OG_OK)
+            return ogi_fail_within("pass %s, rule %zu", member->pass->name, index + 1);
+    }
+    return OG_OK;
+}
+
+static og_status run_members(struct ogi_run *run, struct member *members, size_t count)
 {
     struct team team = {.count = count, .members = members};
     og_status status = OG_OK;
-    for (int round = 0; status == OG_OK && round < MAX_ROUNDS; round++) {
+    for (size_t i = 0; status == OG_OK && i < count; i++) {
+        ogi_heed_options(run, members[i].pass);
+        status = compile_rules(&members[i]);
+    }
+    for (int round = 0; status == OG_OK && count && round < MAX_ROUNDS; round++) {
         size_t rewrites = run->rewrites;
         status = run_round(run, &team);
         if (run->rewrites == rewrites || (count == 1 && members->pass->once))
             break;
     }
-    ogi_map_free(&team.wishes);
+    ogi_end_declines(run, status == OG_OK);
+    ogi_map_free(&team.turns);
+    for (struct member *member = members; member < members + count; member++) {
+        for (size_t i = 0; member->own_rules && i < member->rule_count; i++)
+            ogi_rule_free(&member->own_rules[i]);
+        free(member->own_rules);
+    }
     return status;
-}
-
-static og_status check_names(const char *const *names, size_t count, const char *what)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (!names || !names[i])
-            return ogi_fail(OG_ERROR_ARGUMENT, "the list of %s holds NULL", what);
-    }
-    return OG_OK;
-}
-
-static og_status check_pass_names(const char *const *names, size_t count)
-{
-    TRY(check_names(names, count, "passes"));
-    for (size_t i = 0; i < count; i++) {
-        if (!og_pass_find(names[i]))
-            return ogi_fail(OG_ERROR_NOT_FOUND, "there is no pass named '%s'", names[i]);
-    }
-    return OG_OK;
-}
-
-static og_status read_options(og_pass_options *options, const og_pass_options *given)
-{
-    TRY(ogi_read_options(options, sizeof *options, given));
-    if (options->flags & ~(uint32_t)OG_RUN_DRY)
-        return ogi_fail(OG_ERROR_ARGUMENT, "unknown flags 0x%x", (unsigned)options->flags);
-    if (options->max_kernel < 0)
-        return ogi_fail(OG_ERROR_ARGUMENT, "max_kernel is negative");
-    if (!options->max_growth)
-        options->max_growth = DEFAULT_MAX_GROWTH;
-    if (!options->max_kernel)
-        options->max_kernel = DEFAULT_MAX_KERNEL;
-    TRY(check_names(options->keep_nodes, options->keep_node_count, "nodes to keep"));
-    TRY(check_names(options->keep_op_types, options->keep_op_type_count, "operators to keep"));
-    return check_pass_names(options->skip, options->skip_count);
 }
 
 static bool is_skipped(const og_pass_options *options, const og_pass *pass)
@@ -183,49 +252,95 @@ static bool is_skipped(const og_pass_options *options, const og_pass *pass)
     return false;
 }
 
-/* With `names`, those passes one after another; without, the simplifying ones as a team. */
-static og_status run_chosen(struct ogi_run *run, const char *const *names, size_t count)
+og_status ogi_run_team(struct ogi_run *run, const og_pass *const *passes, size_t count)
 {
     struct member *members = ogi_calloc(count, sizeof *members);
     if (!members)
         return OG_ERROR_MEMORY;
     size_t chosen = 0;
-    for (size_t i = 0; i < count; i++) {
-        const og_pass *pass = names ? og_pass_find(names[i]) : og_pass_at(i);
-        if ((names || pass->flags & OG_PASS_SIMPLIFY) && !is_skipped(&run->options, pass))
-            members[chosen++].pass = pass;
-    }
-    og_status status = OG_OK;
-    size_t team_size = names ? 1 : chosen;
-    for (size_t i = 0; status == OG_OK && i < chosen; i += team_size)
-        status = run_team(run, &members[i], team_size);
+    for (size_t i = 0; i < count; i++)
+        if (!is_skipped(&run->options, passes[i]))
+            members[chosen++].pass = passes[i];
+    og_status status = run_members(run, members, chosen);
     free(members);
     return status;
 }
 
-static og_status run_in_transaction(og_model *model, const char *const *names, size_t count,
-                                    const og_pass_options *options, size_t *rewrites)
+og_status ogi_run_all(struct ogi_run *run, uint32_t flags, const char *group)
 {
-    struct ogi_run run = {.model = model};
-    TRY(read_options(&run.options, options));
-    TRY(og_model_begin(model));
-    og_status status = run_chosen(&run, names, count);
-    free((void *)run.touched.items);
-    free(run.loose.items);
-    if (status != OG_OK || run.options.flags & OG_RUN_DRY)
-        og_model_rollback(model);
-    else
-        status = og_model_commit(model);
-    if (status == OG_OK && rewrites)
-        *rewrites = run.rewrites;
+    const og_pass **passes = ogi_calloc(og_pass_count(), sizeof(const og_pass *));
+    if (!passes)
+        return OG_ERROR_MEMORY;
+    size_t count = 0;
+    for (size_t i = 0; i < og_pass_count(); i++) {
+        const og_pass *pass = og_pass_at(i);
+        if (pass->flags & flags || (group && strcmp(pass->group, group) == 0))
+            passes[count++] = pass;
+    }
+    og_status status = ogi_run_team(run, passes, count);
+    free((void *)passes);
     return status;
 }
 
-static og_status run_named(og_model *model, const char *const *names, size_t count,
-                           const og_pass_options *options, size_t *rewrites)
+og_status ogi_run_rules(struct ogi_run *run, const og_pass *pass,
+                        const struct ogi_compiled_rule *rules, size_t count)
 {
-    TRY(check_pass_names(names, count));
-    return run_in_transaction(model, names, count, options, rewrites);
+    return run_members(run, &(struct member){.pass = pass, .rules = rules, .rule_count = count}, 1);
+}
+
+void ogi_run_release(struct ogi_run *run)
+{
+    ogi_release_matching(run);
+    ogi_release_settings(run);
+    ogi_end_declines(run, false);
+    ogi_facts_free(run->facts);
+    ogi_map_free(&run->ancestries);
+    ogi_arena_free(&run->scratch);
+    free((void *)run->decline_order.items);
+    free((void *)run->touched.items);
+    free(run->built.items);
+    free(run->loose.items);
+}
+
+static og_status run_in_transaction(struct ogi_run *run, ogi_job_fn *job, const void *context)
+{
+    TRY(og_model_begin(run->model));
+    og_status status = job(run, context);
+    if (status == OG_OK)
+        ogi_warn_of_unheeded_options(run);
+    if (status == OG_OK && !(run->options.flags & OG_RUN_DRY))
+        return og_model_commit(run->model);
+    og_model_rollback(run->model);
+    return status;
+}
+
+og_status ogi_run_job(og_model *model, const og_pass_options *options, ogi_job_fn *job,
+                      const void *context, size_t *rewrites)
+{
+    struct ogi_run run = {.model = model};
+    og_status status = ogi_read_pass_options(&run, options);
+    if (status == OG_OK)
+        status = run_in_transaction(&run, job, context);
+    if (status == OG_OK && rewrites)
+        *rewrites = run.rewrites;
+    ogi_run_release(&run);
+    return status;
+}
+
+struct name_list {
+    const char *const *names;
+    size_t count;
+};
+
+static og_status run_named(struct ogi_run *run, const void *context)
+{
+    const struct name_list *list = context;
+    TRY(ogi_require_passes(list->names, list->count));
+    for (size_t i = 0; i < list->count; i++) {
+        const og_pass *pass = og_pass_find(list->names[i]);
+        TRY(ogi_run_team(run, &pass, 1));
+    }
+    return OG_OK;
 }
 
 og_status og_model_run_passes(og_model *model, const char *const *names, size_t name_count,
@@ -233,12 +348,19 @@ og_status og_model_run_passes(og_model *model, const char *const *names, size_t 
 {
     if (rewrites)
         *rewrites = 0;
-    return OGI_EDIT(model, run_named(model, names, name_count, options, rewrites));
+    struct name_list list = {names, name_count};
+    return OGI_EDIT(model, ogi_run_job(model, options, run_named, &list, rewrites));
+}
+
+static og_status simplify(struct ogi_run *run, const void *context)
+{
+    (void)context;
+    return ogi_run_all(run, OG_PASS_SIMPLIFY, NULL);
 }
 
 og_status og_model_simplify(og_model *model, const og_pass_options *options, size_t *rewrites)
 {
     if (rewrites)
         *rewrites = 0;
-    return OGI_EDIT(model, run_in_transaction(model, NULL, og_pass_count(), options, rewrites));
+    return OGI_EDIT(model, ogi_run_job(model, options, simplify, NULL, rewrites));
 }

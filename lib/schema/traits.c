@@ -215,6 +215,17 @@ bool ogi_names_dtype(const char *attribute)
     return false;
 }
 
+og_dtype ogi_dtype_named(struct ogi_suggestions *nearest)
+{
+    og_dtype dtype = strcmp(nearest->wanted, "float32") == 0 ? OG_FLOAT
+                     : strcmp(nearest->wanted, "float64") == 0
+                         ? OG_DOUBLE
+                         : og_dtype_from_name(nearest->wanted);
+    for (og_dtype other = 1; !dtype && og_dtype_name(other); other++)
+        ogi_consider_name(nearest, og_dtype_name(other));
+    return dtype;
+}
+
 static bool is_operator(const og_schema *schema, const char *op_type)
 {
     return !*ogi_schema_domain(schema) && strcmp(ogi_schema_name(schema), op_type) == 0;
@@ -278,6 +289,16 @@ const struct ogi_formal_attr *ogi_attr_for_input(const og_schema *schema, size_t
             return ogi_find_place(schema, name, &place) ? place.attr : NULL;
     }
     return NULL;
+}
+
+bool ogi_input_was_attr(const og_schema *schema, size_t index)
+{
+    const char *name = og_schema_port_name(schema, OG_BEFORE, index);
+    struct ogi_place place;
+    for (const og_schema *older = name ? oldest_version(schema) : schema; older < schema; older++)
+        if (ogi_find_place(older, name, &place) && place.attr)
+            return true;
+    return false;
 }
 
 bool ogi_implied_operand(const og_schema *schema, const char *name, og_operand *value)

@@ -29,6 +29,9 @@ bool ogi_input_is_exact(const og_schema *schema, size_t index);
 /* Whether an integer attribute of this name holds an element type. */
 bool ogi_names_dtype(const char *attribute);
 
+/* The type called `nearest->wanted`, by ONNX or by numpy; or OG_UNDEFINED, with suggestions. */
+og_dtype ogi_dtype_named(struct ogi_suggestions *nearest);
+
 /* Where one version of an operator keeps what another may keep elsewhere, such as `axes`. */
 struct ogi_place {
     const struct ogi_formal_attr *attr; /* NULL unless it is an attribute */
@@ -42,6 +45,9 @@ bool ogi_find_place(const og_schema *schema, const char *name, struct ogi_place 
 const og_schema *ogi_version_with(const og_schema *schema, const char *name);
 /* The attribute that a later version takes as input `index`, or NULL. */
 const struct ogi_formal_attr *ogi_attr_for_input(const og_schema *schema, size_t index);
+
+/* Whether an earlier version had input `index` as an attribute. */
+bool ogi_input_was_attr(const og_schema *schema, size_t index);
 
 /*
  * What holds where a node does not give `name`: its default, or how this version behaves if only a

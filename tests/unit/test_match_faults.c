@@ -45,7 +45,7 @@ static og_status run_rules(og_model *model)
     TRY(og_model_run_passes(
         model, NAMES("reflect-pad-to-slices", "split-large-kernel-conv", "conv1d-to-conv2d"),
         &(og_pass_options){.size = sizeof(og_pass_options), .max_kernel = 16}, &count));
-    assert_int_equal(count, 4);
+    assert_int_equal(count, 5);
     return OG_OK;
 }
 

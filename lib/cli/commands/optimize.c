@@ -75,7 +75,7 @@ static struct names chosen_passes(const struct invocation *call)
         return names;
     for (size_t i = 0; i < og_pass_count(); i++) {
         const og_pass *pass = og_pass_at(i);
-        if ((og_pass_flags(pass) & ~(uint32_t)OG_PASS_SIMPLIFY) == OG_PASS_EXACT)
+        if (og_pass_runs_by_default(pass))
             APPEND(names.items, names.count, require_memory(strdup(og_pass_name(pass))));
     }
     return names;

@@ -14,6 +14,11 @@ struct conversion {
     struct ogi_map optional_attrs;
 };
 
+static int64_t target_opset(const struct ogi_run *run)
+{
+    return ogi_option_integer(run, "opset", 0);
+}
+
 static og_status note_optional_attrs(void *context, og_node *call)
 {
     struct conversion *conversion = context;
@@ -35,7 +40,7 @@ static og_status refuse(const struct conversion *conversion, const og_node *node
     return ogi_fail(OG_ERROR_UNSUPPORTED,
                     "cannot raise node '%s' (%s) from opset %" PRId64 " to %" PRId64 ": %s",
                     og_node_label(node), og_node_op_type(node), conversion->from,
-                    conversion->run->options.opset, cause);
+                    target_opset(conversion->run), cause);
 }
 
 static og_status raise_node(void *context, og_node *node)
@@ -51,13 +56,13 @@ static og_status raise_node(void *context, og_node *node)
         return refuse(conversion, node, "it is not a standard operator of the model's opset");
     if (conversion->from < OLDEST_OPSET && schema != ogi_schema_at(NULL, op_type, OLDEST_OPSET))
         return refuse(conversion, node, "only its forms from opset 7 on are converted");
-    if (!ogi_raising_has_steps(op_type, conversion->from, run->options.opset))
+    if (!ogi_raising_has_steps(op_type, conversion->from, target_opset(run)))
         return OG_OK;
 
     TRY(ogi_rewrite_begin(run, node));
     struct ogi_raising raising = {.run = run,
                                   .node = node,
-                                  .target = run->options.opset,
+                                  .target = target_opset(run),
                                   .optional_attrs = &conversion->optional_attrs};
     ogi_raise_node(&raising, conversion->from);
     if (raising.changed && !raising.obstacle)
@@ -70,7 +75,7 @@ static og_status raise_node(void *context, og_node *node)
 static og_status raise_graph(struct conversion *conversion, og_graph *graph)
 {
     struct ogi_run *run = conversion->run;
-    int64_t target = run->options.opset;
+    int64_t target = target_opset(run);
     bool is_main = graph == og_model_graph(run->model);
     conversion->from = og_graph_opset(graph, NULL);
     if (conversion->from == target || (conversion->from == 0 && !is_main))
@@ -99,7 +104,7 @@ static og_status raise_graph(struct conversion *conversion, og_graph *graph)
 
 static og_status visit_model(struct ogi_run *run)
 {
-    if (run->options.opset < OLDEST_OPSET || run->options.opset > og_newest_opset(NULL))
+    if (target_opset(run) < OLDEST_OPSET || target_opset(run) > og_newest_opset(NULL))
         return ogi_fail(OG_ERROR_ARGUMENT, "the opset to reach must be given, from %d to %d",
                         OLDEST_OPSET, (int)og_newest_opset(NULL));
     struct conversion conversion = {.run = run};
@@ -116,10 +121,17 @@ static og_status visit_model(struct ogi_run *run)
     return status;
 }
 
+static const struct ogi_option options[] = {
+    {"opset", OG_OPTION_INTEGER, "The version of the default domain to reach"},
+    {0},
+};
+
 const struct og_pass ogi_pass_raise_opset = {
     .name = "raise-opset",
     .summary = "Convert the model to the newer opset given in the `opset` option",
     .flags = OG_PASS_EXACT | OG_PASS_NEEDS_OPTIONS,
+    .group = "convert",
+    .options = options,
     .visit_model = visit_model,
     .once = true,
 };

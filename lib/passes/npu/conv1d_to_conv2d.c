@@ -128,6 +128,8 @@ const struct og_pass ogi_pass_conv1d_to_conv2d = {
     .name = "conv1d-to-conv2d",
     .summary = "Make 1-D convolutions, and the element-wise nodes after them, 2-D",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .visit_node = visit,
     .once = true,
 };

@@ -56,6 +56,8 @@ const struct og_pass ogi_pass_drop_empty_slices = {
     .name = "drop-empty-slices",
     .summary = "Remove the operands of a Concat that are empty along its axis",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Concat"),
     .visit_node = visit,
 };

@@ -1,6 +1,5 @@
-/* A BatchNormalization between a Transpose and its inverse becomes a Mul and an Add, without them.
- */
-#include "rewrite/build.h"
+/* A BatchNormalization between a Transpose and its inverse becomes a Mul and an Add. */
+#include "rewrite/rule.h"
 
 #include "ops/recipe.h"
 
@@ -14,104 +13,91 @@ enum {
     PARAMETER_COUNT
 };
 
-struct folding {
-    og_dtype dtype;
-    size_t rank;
-    int64_t dims[OGI_MAX_FOLLOWED];
-    double *parameters[PARAMETER_COUNT];
-    struct ogi_array factor;
-    struct ogi_array offset;
-};
-
-/* Give the constants the shape that puts the channels where the untransposed data has them. */
-static bool lay_out(struct ogi_run *run, const og_match *match, struct folding *folding)
+/* The shape that puts the channels where the untransposed data has them. */
+static bool lay_out(struct ogi_site *site, int64_t dims[OGI_MAX_FOLLOWED], size_t *rank)
 {
-    const og_node *norm = og_match_node(match, "norm");
     struct ogi_ints there;
     struct ogi_ints back;
-    if (!ogi_get_perm(run, og_match_node(match, "there"), &there) ||
-        !ogi_get_perm(run, og_match_last_node(match), &back) || there.count != back.count ||
-        there.count < 2 || there.count > OGI_MAX_RANK)
+    if (!ogi_get_perm(site->run, ogi_site_node(site, "there"), &there) ||
+        !ogi_get_perm(site->run, site->node, &back) || there.count != back.count || there.count < 2)
         return false;
     for (size_t i = 0; i < there.count; i++) {
         if (there.at[back.at[i]] != (int64_t)i)
             return false;
-        folding->dims[i] = 1;
+        dims[i] = 1;
     }
-    folding->rank = there.count - (size_t)there.at[1];
-    folding->dims[0] = (int64_t)og_tensor_count(og_node_constant(norm, 1));
-    for (size_t i = 1; i <= PARAMETER_COUNT; i++) {
-        const og_tensor *parameter = og_node_constant(norm, i);
-        if (og_tensor_rank(parameter) != 1 || og_tensor_dims(parameter)[0] != folding->dims[0])
+    *rank = there.count - (size_t)there.at[1];
+    return true;
+}
+
+static bool read_parameters(struct ogi_site *site, const og_node *norm, size_t count,
+                            double *parameters[PARAMETER_COUNT])
+{
+    for (size_t i = 0; i < PARAMETER_COUNT; i++) {
+        const og_tensor *tensor = og_node_constant(norm, i + 1);
+        if (og_tensor_count(tensor) != count || !ogi_dtype_is_plain(og_tensor_dtype(tensor)))
+            return ogi_site_decline(site, "the parameters of '%s' do not fit", og_node_label(norm));
+        parameters[i] = ogi_site_allocate(site, (count + 1) * sizeof(double));
+        if (!parameters[i] ||
+            !ogi_site_check(site, og_tensor_read_doubles(tensor, 0, parameters[i], count)))
             return false;
     }
-    /* From opset 15 the parameters need not have the type of the data. */
-    folding->dtype = ogi_node_opset(norm) < 15 ? og_tensor_dtype(og_node_constant(norm, 1))
-                                               : ogi_facts_input(run->facts, norm, 0)->dtype;
-    return folding->dtype != OG_UNDEFINED;
+    return true;
 }
 
-static og_status compute(const og_node *norm, struct folding *folding)
+static bool check(struct ogi_site *site)
 {
-    double **parameters = folding->parameters;
-    for (size_t i = 0; i < PARAMETER_COUNT; i++) {
-        TRY(ogi_array_of_tensor(&folding->factor, og_node_constant(norm, i + 1)));
-        TRY(ogi_array_doubles(&folding->factor, &parameters[i]));
-    }
+    const og_node *norm = ogi_site_node(site, "norm");
+    int64_t dims[OGI_MAX_FOLLOWED];
+    size_t rank;
+    if (!lay_out(site, dims, &rank))
+        return ogi_site_decline(site, "it does not undo the first Transpose");
+    size_t count = (size_t)og_tensor_count(og_node_constant(norm, 1));
+    double *parameters[PARAMETER_COUNT] = {0};
+    if (!read_parameters(site, norm, count, parameters))
+        return false;
     double epsilon = og_node_get_float(norm, "epsilon", 1e-5f);
-    double largest = ogi_dtype_largest(folding->dtype);
-    for (int64_t i = 0; i < folding->dims[0]; i++) {
+    for (size_t i = 0; i < count; i++) {
         parameters[SCALE][i] /= sqrt(parameters[VARIANCE][i] + epsilon);
         parameters[BIAS][i] -= parameters[MEAN][i] * parameters[SCALE][i];
-        if (!(fabs(parameters[SCALE][i]) <= largest && fabs(parameters[BIAS][i]) <= largest))
-            return ogi_no_result();
+        if (!isfinite(parameters[SCALE][i]) || !isfinite(parameters[BIAS][i]))
+            return ogi_site_decline(site, "the factors of '%s' are not finite",
+                                    og_node_label(norm));
     }
-    TRY(ogi_array_of_doubles(&folding->factor, folding->dtype, folding->dims, folding->rank,
-                             parameters[SCALE]));
-    return ogi_array_of_doubles(&folding->offset, folding->dtype, folding->dims, folding->rank,
-                                parameters[BIAS]);
+    dims[0] = (int64_t)count;
+    og_operand channels = {.count = count, .is_list = true, .dims = dims, .rank = rank};
+    channels.reals = parameters[SCALE];
+    ogi_site_bind(site, "factor", channels);
+    channels.reals = parameters[BIAS];
+    ogi_site_bind(site, "offset", channels);
+    return true;
 }
 
-static og_status replace(struct ogi_run *run, const og_match *match, const struct folding *folding)
+/* Both new nodes are named after the normalization, and not after the last Transpose. */
+static void rewrite(struct ogi_site *site)
 {
-    TRY(ogi_rewrite_begin(run, og_match_node(match, "norm")));
-    const char *factor = ogi_add_array(run, "factor", &folding->factor);
-    const char *offset = ogi_add_array(run, "offset", &folding->offset);
-    og_node *product = ogi_add_node(run, "mul", "Mul", INPUTS(og_match_value(match, "x"), factor));
-    og_node *sum = ogi_add_node(run, "add", "Add", INPUTS(og_node_output(product, 0), offset));
-    ogi_take_over(run, og_match_last_node(match), sum);
-    return ogi_rewrite_commit(run, "replaced, with its two Transposes, by Mul and Add");
+    site->run->subject = og_node_label(ogi_site_node(site, "norm"));
+    const char *sum = ogi_site_build(site, "mul:Mul(@x, @factor) -> add:Add(@offset)");
+    og_node *add = ogi_site_node(site, "add");
+    const char *name = og_node_name(add);
+    ogi_put_results(site->run, site->node, &sum, 1);
+    if (ogi_rewrite_is_sound(site->run))
+        og_node_set_name(add, name);
 }
 
-static og_status rewrite(struct ogi_run *run, const og_match *match)
-{
-    struct folding folding = {0};
-    if (!lay_out(run, match, &folding))
-        return OG_OK;
-    og_status status = compute(og_match_node(match, "norm"), &folding);
-    if (status == OG_OK)
-        status = replace(run, match, &folding);
-    for (size_t i = 0; i < PARAMETER_COUNT; i++)
-        free(folding.parameters[i]);
-    ogi_array_release(&folding.factor);
-    ogi_array_release(&folding.offset);
-    return status == OG_ERROR_UNSUPPORTED ? OG_OK : status;
-}
-
-static og_status visit(struct ogi_run *run, og_node *node)
-{
-    if (!ogi_producer(node, 0, "BatchNormalization") || ogi_node_opset(node) < 7)
-        return OG_OK;
-    return ogi_if_matched(run, node,
-                          "norm:BatchNormalization![#outputs=1, training_mode=0|none, spatial!=0]"
-                          "    (there:Transpose!(x:_), const, const, const, const) -> Transpose",
-                          rewrite);
-}
+static const struct ogi_rule rules[] = {
+    {"norm:BatchNormalization![#opset>=7, #outputs=1, training_mode=0|none, spatial!=0]"
+     "    (there:Transpose!(x:_), const[#rank=1], const[#rank=1], const[#rank=1], const[#rank=1])"
+     " -> Transpose",
+     NULL, "replaced, with its two Transposes, by Mul and Add", check, rewrite},
+    {0},
+};
 
 const struct og_pass ogi_pass_fold_transposed_batch_norm = {
     .name = "fold-transposed-batch-norm",
     .summary = "Replace Transpose, BatchNormalization, Transpose back by Mul and Add",
     .flags = OG_PASS_EXACT,
-    .op_types = OP_TYPES("Transpose"),
-    .visit_node = visit,
+    .group = "npu",
+    .runs_by_default = true,
+    .rules = rules,
 };

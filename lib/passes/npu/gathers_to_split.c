@@ -164,6 +164,8 @@ const struct og_pass ogi_pass_gathers_to_split = {
     .name = "gathers-to-split",
     .summary = "Replace Gathers that take disjoint runs of one axis by a Split",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Gather"),
     .visit_node = visit,
 };

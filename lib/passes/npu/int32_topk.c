@@ -41,6 +41,7 @@ const struct og_pass ogi_pass_int32_topk = {
     .name = "int32-topk",
     .summary = "Give TopK an int32 K, and cast its indices, for compilers whose TopK is 32-bit",
     .flags = OG_PASS_NONSTANDARD,
+    .group = "npu",
     .op_types = OP_TYPES("TopK"),
     .visit_node = visit,
     .once = true,

@@ -9,7 +9,7 @@
 #ifndef OGI_PASSES_NPU_LAYOUT_H
 #define OGI_PASSES_NPU_LAYOUT_H
 
-#include "rewrite/build.h"
+#include "passes/npu/region.h"
 
 struct ogi_axis_layout {
     /* Give `value`, which `node` reads, in the new layout. */

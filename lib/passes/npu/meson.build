@@ -8,6 +8,7 @@ lib_sources += files(
   'layout.c',
   'rebuild_attention.c',
   'reflect_pad_to_slices.c',
+  'region.c',
   'resize_to_nearest.c',
   'rows.c',
   'split_average_pool.c',

@@ -244,7 +244,7 @@ static bool starts(const og_node *node, const struct ogi_attention *block)
 
 static og_status find_example(struct ogi_run *run)
 {
-    const char *names[] = {run->options.start_node, run->options.end_node};
+    const char *names[] = {ogi_option_text(run, "start-node"), ogi_option_text(run, "end-node")};
     if (!names[0] && !names[1])
         return OG_OK;
     og_node *nodes[2];
@@ -274,10 +274,19 @@ static og_status find_example(struct ogi_run *run)
     return OG_OK;
 }
 
+static const struct ogi_option options[] = {
+    {"start-node", OG_OPTION_NODE, "The first node of the first attention block"},
+    {"end-node", OG_OPTION_NODE, "The last node of the first attention block"},
+    {0},
+};
+
 const struct og_pass ogi_pass_rebuild_attention = {
     .name = "rebuild-attention",
     .summary = "Rebuild fixed-shape self-attention in the form that NPU compilers fuse",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
+    .options = options,
     .visit_model = find_example,
     .visit_graph = visit_graph,
     .once = true,

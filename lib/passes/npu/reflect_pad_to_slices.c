@@ -1,5 +1,5 @@
 /* A reflecting Pad becomes, for each axis, the reversed borders joined to the data. */
-#include "rewrite/build.h"
+#include "passes/npu/region.h"
 
 #include <inttypes.h>
 
@@ -94,6 +94,8 @@ const struct og_pass ogi_pass_reflect_pad_to_slices = {
     .name = "reflect-pad-to-slices",
     .summary = "Replace a reflecting Pad by reversed border Slices and Concat",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Pad"),
     .visit_node = visit,
 };

@@ -19,6 +19,7 @@ const struct og_pass ogi_pass_resize_to_nearest = {
     .name = "resize-to-nearest",
     .summary = "Make every Resize take the nearest element instead of interpolating",
     .flags = OG_PASS_CHANGES_RESULTS,
+    .group = "npu",
     .op_types = OP_TYPES("Resize"),
     .visit_node = visit,
 };

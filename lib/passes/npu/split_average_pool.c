@@ -1,5 +1,5 @@
 /* An average over a large window becomes averages over small ones, in series. */
-#include "rewrite/build.h"
+#include "passes/npu/region.h"
 
 #include <inttypes.h>
 
@@ -86,6 +86,8 @@ const struct og_pass ogi_pass_split_average_pool = {
     .name = "split-average-pool",
     .summary = "Split an AveragePool over more than 255 elements into smaller ones in series",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .op_types = OP_TYPES("AveragePool"),
     .visit_node = visit,
 };

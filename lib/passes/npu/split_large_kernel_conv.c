@@ -1,10 +1,11 @@
 /* A convolution with a long kernel becomes the sum of convolutions with pieces of that kernel. */
-#include "rewrite/build.h"
+#include "passes/npu/region.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum {
+    DEFAULT_MAX_KERNEL = 192,
     GRAIN = 16,
     MOST_AXES = 3,
     MOST_PIECES = 4096
@@ -33,6 +34,12 @@ struct span {
     int64_t pads[2];
     int64_t crops[2];
 };
+
+static int64_t max_kernel(const struct ogi_run *run)
+{
+    int64_t given = ogi_option_integer(run, "max-kernel", 0);
+    return given > 0 ? given : DEFAULT_MAX_KERNEL;
+}
 
 static int64_t divide_up(int64_t number, int64_t divisor)
 {
@@ -93,7 +100,7 @@ static bool plan(struct ogi_run *run, og_node *conv, struct splitting *splitting
         if (side->kernel < 1 || side->kernel > INT32_MAX)
             return false;
         side->piece_count =
-            divide_up(divide_up(side->kernel, GRAIN), divide_up(run->options.max_kernel, GRAIN));
+            divide_up(divide_up(side->kernel, GRAIN), divide_up(max_kernel(run), GRAIN));
         splitting->piece_count *= side->piece_count;
         if (splitting->piece_count > MOST_PIECES)
             return false;
@@ -191,10 +198,18 @@ static og_status visit(struct ogi_run *run, og_node *node)
     return status;
 }
 
+static const struct ogi_option options[] = {
+    {"max-kernel", OG_OPTION_INTEGER, "Longest kernel side to leave whole (default 192)"},
+    {0},
+};
+
 const struct og_pass ogi_pass_split_large_kernel_conv = {
     .name = "split-large-kernel-conv",
     .summary = "Split a Conv with a kernel side above 192 (max_kernel) into a sum of smaller ones",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
+    .options = options,
     .op_types = OP_TYPES("Conv"),
     .visit_node = visit,
 };

@@ -2,7 +2,7 @@
  * One MatMul whose result is reshaped, transposed and then taken apart along one axis becomes
  * a branch for each part, with its own columns of the weight.
  */
-#include "rewrite/build.h"
+#include "passes/npu/region.h"
 
 enum {
     MOST_STEPS = 16,
@@ -268,6 +268,8 @@ const struct og_pass ogi_pass_split_qkv_matmul = {
     .name = "split-qkv-matmul",
     .summary = "Split a MatMul that computes queries, keys and values at once into one for each",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .op_types = OP_TYPES("MatMul"),
     .visit_node = visit,
 };

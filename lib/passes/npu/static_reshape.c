@@ -109,6 +109,8 @@ const struct og_pass ogi_pass_static_reshape = {
     .name = "static-reshape",
     .summary = "Give a Reshape a constant target, even where that takes an Unsqueeze or Squeeze",
     .flags = OG_PASS_EXACT,
+    .group = "npu",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Reshape"),
     .visit_node = visit,
 };

@@ -1,9 +1,6 @@
 /* A residual block on a very wide input runs with height and width swapped. */
-#include "rewrite/build.h"
-
-enum {
-    WIDE = 20000
-};
+#include "passes/npu/region.h"
+#include "rewrite/rule.h"
 
 static const int64_t swap[] = {0, 1, 3, 2};
 static const char convs[][7] = {"first", "second", "bypass"};
@@ -50,45 +47,47 @@ static void add_transpose(struct ogi_run *run, og_node *before, const char *side
     ogi_rewrite_touch(run, before);
 }
 
-static og_status rewrite(struct ogi_run *run, const og_match *match)
+static bool check(struct ogi_site *site)
 {
-    og_node *entry = og_match_node(match, "entry");
-    og_node *sum = og_match_node(match, "sum");
-    const struct ogi_fact *input = ogi_facts_input(run->facts, entry, 0);
-    if (input->rank != 4 || !ogi_dim_is_number(input->dims[3]) || input->dims[3].number < WIDE)
-        return OG_OK;
+    const struct ogi_fact *input = ogi_site_fact(site, "x");
     if (ogi_dim_is_number(input->dims[2]) && input->dims[2].number >= input->dims[3].number)
-        return OG_OK;
+        return ogi_site_decline(site, "the input is no wider than it is high");
     for (size_t i = 0; i < COUNT_OF(convs); i++)
-        if (!is_conv2d(og_match_node(match, convs[i])))
-            return OG_OK;
-
-    TRY(ogi_rewrite_begin(run, entry));
-    add_transpose(run, entry, "before", entry);
-    transpose_conv(run, og_match_node(match, "first"));
-    ogi_rewrite_touch(run, og_match_node(match, "middle"));
-    transpose_conv(run, og_match_node(match, "second"));
-    transpose_conv(run, og_match_node(match, "bypass"));
-    ogi_rewrite_touch(run, sum);
-    add_transpose(run, og_match_last_node(match), "after", sum);
-    return ogi_rewrite_commit(run, "swapped height and width up to '%s'", og_node_label(sum));
+        if (!is_conv2d(ogi_site_node(site, convs[i])))
+            return ogi_site_decline(site, "not all its convolutions have two axes");
+    return true;
 }
 
-static og_status visit(struct ogi_run *run, og_node *node)
+static void rewrite(struct ogi_site *site)
 {
-    if (!ogi_producer(node, 0, "Add") || ogi_node_opset(node) < 7)
-        return OG_OK;
-    return ogi_if_matched(run, node,
-                          "MaxPool(sum:Add!(bypass:Conv!(entry:Selu!, const, ...),"
-                          "                 second:Conv!(first:Conv!(@entry, const, ...)"
-                          "                              -> middle:Selu!, const, ...)))",
-                          rewrite);
+    struct ogi_run *run = site->run;
+    og_node *entry = ogi_site_node(site, "entry");
+    og_node *sum = ogi_site_node(site, "sum");
+    run->subject = og_node_label(entry);
+    add_transpose(run, entry, "before", entry);
+    transpose_conv(run, ogi_site_node(site, "first"));
+    ogi_rewrite_touch(run, ogi_site_node(site, "middle"));
+    transpose_conv(run, ogi_site_node(site, "second"));
+    transpose_conv(run, ogi_site_node(site, "bypass"));
+    ogi_rewrite_touch(run, sum);
+    add_transpose(run, site->node, "after", sum);
+    ogi_site_report(site, "swapped height and width up to '%s'", og_node_label(sum));
 }
+
+static const struct ogi_rule rules[] = {
+    {.pattern = "x:_[#rank=4, #shape[3]>=20000] -> entry:Selu!;"
+                "MaxPool[#opset>=7](sum:Add!(bypass:Conv!(@entry, const, ...),"
+                "    second:Conv!(first:Conv!(@entry, const, ...) -> middle:Selu!, const, ...)))",
+     .check = check,
+     .rewrite = rewrite},
+    {0},
+};
 
 const struct og_pass ogi_pass_transpose_wide_conv = {
     .name = "transpose-wide-conv",
     .summary = "Swap height and width in a Selu and Conv residual block at least 20000 wide",
     .flags = OG_PASS_EXACT,
-    .op_types = OP_TYPES("MaxPool"),
-    .visit_node = visit,
+    .group = "npu",
+    .runs_by_default = true,
+    .rules = rules,
 };

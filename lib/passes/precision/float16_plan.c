@@ -496,17 +496,20 @@ static og_status fill_set(struct ogi_map *set, const char *const *names, size_t 
 }
 
 /* A misspelt name would silently cost the precision that it was meant to keep. */
-static og_status read_keep_lists(struct planner *planner, const og_pass_options *options)
+static og_status read_keep_lists(struct planner *planner, const struct ogi_run *run)
 {
-    TRY(fill_set(&planner->kept_nodes, options->keep_nodes, options->keep_node_count));
-    TRY(fill_set(&planner->kept_op_types, options->keep_op_types, options->keep_op_type_count));
+    size_t node_count, op_type_count;
+    const char *const *nodes = ogi_option_texts(run, "keep-nodes", &node_count);
+    const char *const *op_types = ogi_option_texts(run, "keep-ops", &op_type_count);
+    TRY(fill_set(&planner->kept_nodes, nodes, node_count));
+    TRY(fill_set(&planner->kept_op_types, op_types, op_type_count));
     TRY(ogi_visit_all_nodes(planner->model, note_kept, planner));
-    for (size_t index = 0; index < options->keep_node_count; index++)
-        if (!ogi_map_find_text(&planner->kept_nodes, options->keep_nodes[index])->number)
+    for (size_t index = 0; index < node_count; index++)
+        if (!ogi_map_find_text(&planner->kept_nodes, nodes[index])->number)
             return ogi_fail(OG_ERROR_NOT_FOUND, "there is no node '%s' to keep in float32",
-                            options->keep_nodes[index]);
-    for (size_t index = 0; index < options->keep_op_type_count; index++) {
-        const char *op_type = options->keep_op_types[index];
+                            nodes[index]);
+    for (size_t index = 0; index < op_type_count; index++) {
+        const char *op_type = op_types[index];
         if (!ogi_map_find_text(&planner->kept_op_types, op_type)->number &&
             !ogi_schema_first(NULL, op_type))
             return ogi_fail(OG_ERROR_NOT_FOUND, "there is no operator '%s' to keep in float32",
@@ -518,7 +521,7 @@ static og_status read_keep_lists(struct planner *planner, const og_pass_options 
 og_status ogi_float16_plan(struct ogi_float16_plan *plan, struct ogi_run *run)
 {
     struct planner planner = {.plan = plan, .model = run->model};
-    og_status status = read_keep_lists(&planner, &run->options);
+    og_status status = read_keep_lists(&planner, run);
     /* Unlike the run's own facts these believe value_info, which alone types a custom operator. */
     if (status == OG_OK)
         status = ogi_facts_infer(run->model, OG_INFER_LENIENT, &planner.facts);

@@ -102,5 +102,6 @@ const struct og_pass ogi_pass_narrow_types = {
     .name = "narrow-types",
     .summary = "Compute in int32 and float instead of int64 and double, keeping the interface",
     .flags = OG_PASS_CHANGES_RESULTS,
+    .group = "precision",
     .visit_node = visit,
 };

@@ -206,10 +206,18 @@ static og_status visit_model(struct ogi_run *run)
                               plan.converted_nodes, tally.constants, tally.casts, remark);
 }
 
+static const struct ogi_option options[] = {
+    {"keep-nodes", OG_OPTION_NODES, "Nodes that stay in float32"},
+    {"keep-ops", OG_OPTION_TEXTS, "Operators whose nodes stay in float32"},
+    {0},
+};
+
 const struct og_pass ogi_pass_to_float16 = {
     .name = "to-float16",
     .summary = "Compute in float16, but for the interface and the nodes and operators to keep",
     .flags = OG_PASS_CHANGES_RESULTS,
+    .group = "precision",
+    .options = options,
     .visit_model = visit_model,
     .once = true,
 };

@@ -83,6 +83,8 @@ const struct og_pass ogi_pass_constant_reshape_targets = {
     .name = "constant-reshape-targets",
     .summary = "Replace the computed shape of a Reshape or Expand by a constant",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Reshape", "Expand"),
     .visit_node = visit,
 };

@@ -19,6 +19,8 @@ const struct og_pass ogi_pass_constants_to_initializers = {
     .name = "constants-to-initializers",
     .summary = "Turn Constant nodes into initializers",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Constant"),
     .visit_node = visit,
 };

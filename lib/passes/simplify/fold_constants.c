@@ -138,5 +138,7 @@ const struct og_pass ogi_pass_fold_constants = {
     .name = "fold-constants",
     .summary = "Compute nodes whose inputs are constant, unless the model would grow",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .visit_node = visit,
 };

@@ -30,5 +30,7 @@ const struct og_pass ogi_pass_fold_shapes = {
     .name = "fold-shapes",
     .summary = "Replace what is computed from known dimensions by a constant",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .visit_node = visit,
 };

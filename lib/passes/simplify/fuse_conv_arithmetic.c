@@ -42,6 +42,8 @@ const struct og_pass ogi_pass_fuse_conv_arithmetic = {
     .summary =
         "Fold an Add, Sub, Mul or Div by a constant per channel into the convolution before it",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Add", "Sub", "Mul", "Div"),
     .visit_node = visit,
 };

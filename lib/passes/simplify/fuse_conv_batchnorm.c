@@ -44,6 +44,8 @@ const struct og_pass ogi_pass_fuse_conv_batchnorm = {
     .name = "fuse-conv-batchnorm",
     .summary = "Fold a BatchNormalization into the convolution before it",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("BatchNormalization"),
     .visit_node = visit,
 };

@@ -53,6 +53,8 @@ const struct og_pass ogi_pass_fuse_pad_conv = {
     .name = "fuse-pad-conv",
     .summary = "Fold a Pad with zeros into the Conv after it",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Conv"),
     .visit_node = visit,
 };

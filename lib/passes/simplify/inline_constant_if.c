@@ -100,6 +100,8 @@ const struct og_pass ogi_pass_inline_constant_if = {
     .name = "inline-constant-if",
     .summary = "Replace an If whose condition is known by the branch that it takes",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("If"),
     .visit_node = visit,
 };

@@ -64,6 +64,8 @@ const struct og_pass ogi_pass_matmul_to_gemm = {
     .name = "matmul-to-gemm",
     .summary = "Turn a MatMul of matrices and an Add into a Gemm, which takes in Transposes too",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Add", "Gemm"),
     .visit_node = visit,
 };

@@ -64,6 +64,8 @@ const struct og_pass ogi_pass_merge_casts = {
     .name = "merge-casts",
     .summary = "Merge consecutive and repeated Cast nodes, where no step loses a value",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Cast", "CastLike"),
     .visit_node = visit,
 };

@@ -151,5 +151,7 @@ const struct og_pass ogi_pass_merge_common_subexpressions = {
     .name = "merge-common-subexpressions",
     .summary = "Keep one of several nodes that do the same to the same inputs",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .visit_node = visit,
 };

@@ -77,6 +77,8 @@ const struct og_pass ogi_pass_merge_concats = {
     .name = "merge-concats",
     .summary = "Merge consecutive Concat nodes on the same axis",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Concat"),
     .visit_node = visit,
 };

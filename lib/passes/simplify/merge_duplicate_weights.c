@@ -103,5 +103,7 @@ const struct og_pass ogi_pass_merge_duplicate_weights = {
     .name = "merge-duplicate-weights",
     .summary = "Keep one of several constants with the same type, shape and bytes",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .visit_node = visit,
 };

@@ -55,5 +55,7 @@ const struct og_pass ogi_pass_merge_equal_shapes = {
     .name = "merge-equal-shapes",
     .summary = "Keep one of several computations that give the same symbolic sizes",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .visit_node = visit,
 };

@@ -139,6 +139,8 @@ const struct og_pass ogi_pass_merge_reshapes = {
     .name = "merge-reshapes",
     .summary = "Merge consecutive Reshape, Flatten, Squeeze and Unsqueeze nodes",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
     .visit_node = visit,
 };

@@ -85,6 +85,8 @@ const struct og_pass ogi_pass_merge_slices = {
     .name = "merge-slices",
     .summary = "Merge consecutive Slice nodes",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Slice"),
     .visit_node = visit,
 };

@@ -24,6 +24,8 @@ const struct og_pass ogi_pass_merge_transposes = {
     .name = "merge-transposes",
     .summary = "Merge consecutive Transpose nodes",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .op_types = OP_TYPES("Transpose"),
     .visit_node = visit,
 };

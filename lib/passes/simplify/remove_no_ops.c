@@ -183,5 +183,7 @@ const struct og_pass ogi_pass_remove_no_ops = {
     .name = "remove-no-ops",
     .summary = "Remove nodes whose output equals one of their inputs",
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
+    .group = "simplify",
+    .runs_by_default = true,
     .visit_node = visit,
 };

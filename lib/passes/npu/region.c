@@ -1,17 +1,4 @@
-#include "rewrite/build.h"
-
-#include "rewrite/match.h"
-
-og_status ogi_if_matched(struct ogi_run *run, og_node *node, const char *pattern,
-                         og_status (*rewrite)(struct ogi_run *run, const og_match *match))
-{
-    og_match **matches = ogi_match_node(node, pattern);
-    if (!matches)
-        return ogi_last_failure();
-    og_status status = *matches ? rewrite(run, *matches) : OG_OK;
-    og_free((void *)matches);
-    return status;
-}
+#include "passes/npu/region.h"
 
 bool ogi_attr_is_all(const og_node *node, const char *name, int64_t value)
 {

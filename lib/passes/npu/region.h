@@ -1,12 +1,8 @@
-/* What the rules that rebuild a region share: nodes with names of their choice, and patterns. */
-#ifndef OGI_REWRITE_BUILD_H
-#define OGI_REWRITE_BUILD_H
+/* What the rules that rebuild a region share. */
+#ifndef OGI_PASSES_NPU_REGION_H
+#define OGI_PASSES_NPU_REGION_H
 
 #include "rewrite/pass.h"
-
-/* Call `rewrite` if the pattern fits with `node` as its last node. */
-og_status ogi_if_matched(struct ogi_run *run, og_node *node, const char *pattern,
-                         og_status (*rewrite)(struct ogi_run *run, const og_match *match));
 
 /* Whether the list attribute is absent, or holds nothing but `value`. */
 bool ogi_attr_is_all(const og_node *node, const char *name, int64_t value);

@@ -1,0 +1,19 @@
+/* What the parts of the runner share. */
+#ifndef OGI_REWRITE_RUNNER_H
+#define OGI_REWRITE_RUNNER_H
+
+#include "rewrite/pass.h"
+
+/* Take in the caller's options, those with members of their own as settings. */
+og_status ogi_read_pass_options(struct ogi_run *run, const og_pass_options *given);
+/* Fail unless each name is that of a pass. */
+og_status ogi_require_passes(const char *const *names, size_t count);
+/* Note that the pass has run, and so has heeded its options. */
+void ogi_heed_options(struct ogi_run *run, const og_pass *pass);
+void ogi_warn_of_unheeded_options(struct ogi_run *run);
+void ogi_release_settings(struct ogi_run *run);
+
+/* Drop the reasons so far, after telling the caller those whose nodes remain if `tell` is set. */
+void ogi_end_declines(struct ogi_run *run, bool tell);
+
+#endif
