@@ -15,6 +15,7 @@ public_headers = files(
   'onnxgraph/node.h',
   'onnxgraph/passes.h',
   'onnxgraph/onnxgraph.h',
+  'onnxgraph/rules.h',
   'onnxgraph/schema.h',
   'onnxgraph/shapes.h',
   'onnxgraph/tensor.h',

@@ -34,6 +34,7 @@
 #include <onnxgraph/model.h>
 #include <onnxgraph/node.h>
 #include <onnxgraph/passes.h>
+#include <onnxgraph/rules.h>
 #include <onnxgraph/schema.h>
 #include <onnxgraph/shapes.h>
 #include <onnxgraph/tensor.h>

@@ -27,4 +27,6 @@ lib_sources += files(
   'scanner.c',
   'settings.c',
   'site.c',
+  'user_rules_apply.c',
+  'user_rules_parse.c',
 )
