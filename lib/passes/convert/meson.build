@@ -1,4 +1,7 @@
 lib_sources += files(
+  'decompositions.c',
+  'inline_functions.c',
   'opset_steps.c',
   'raise_opset.c',
 )
+subdir('spell')
