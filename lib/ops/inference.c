@@ -1,4 +1,5 @@
 /* The walk over the graphs: scopes, the order of nodes, and calls of functions. */
+#include "ops/audit.h"
 #include "ops/operators.h"
 #include "ops/rule.h"
 
@@ -138,9 +139,12 @@ void ogi_infer_subgraph(struct ogi_inference *call, og_graph *graph,
 static void infer_call(struct ogi_inference *call, og_graph *function)
 {
     struct ogi_facts *facts = call->facts;
-    for (const struct ogi_frame *frame = call->scope->frame; frame; frame = frame->outer)
-        if (frame->function == function)
+    for (const struct ogi_frame *frame = call->scope->frame; frame; frame = frame->outer) {
+        if (frame->function == function) {
+            ogi_object(call, OG_FAULT_CYCLE, "the function calls itself");
             return;
+        }
+    }
     if (facts->credit <= 0 || facts->depth >= DEEPEST_NESTING)
         return;
     struct ogi_frame frame = {call->node, function, call->scope->frame};
@@ -223,7 +227,8 @@ static const struct ogi_fact *heed_declaration(struct ogi_inference *call, const
 {
     struct ogi_facts *facts = call->facts;
     const struct ogi_fact *refined = declared ? ogi_fact_refine(facts, fact, declared) : fact;
-    if (!refined && !(facts->flags & OG_INFER_LENIENT) && call->status == OG_OK) {
+    if (!refined && !(facts->flags & (OG_INFER_LENIENT | OGI_INFER_AUDIT)) &&
+        call->status == OG_OK) {
         char inferred[OGI_FACT_TEXT_SIZE];
         char claimed[OGI_FACT_TEXT_SIZE];
         call->status =
@@ -287,6 +292,8 @@ static og_status infer_node(struct ogi_facts *facts, struct ogi_scope *scope, co
     }
     facts->credit += facts->repeating ? -1 - (int64_t)port_count / 4 : CREDIT_PER_NODE;
     apply_rule(&call);
+    if (ogi_is_audit(&call))
+        ogi_audit_node(&call);
     record_outputs(&call);
     return call.status != OG_OK ? call.status : ogi_facts_status(facts);
 }
@@ -438,6 +445,7 @@ void ogi_facts_free(struct ogi_facts *facts)
         ogi_table_free(&scope->values);
     og_model_free(facts->scratch);
     ogi_map_free(&facts->scopes);
+    ogi_map_free(&facts->objections);
     ogi_algebra_free(&facts->algebra);
     free(facts);
 }

@@ -34,9 +34,10 @@ struct ogi_facts {
     uint64_t seed;
     og_model *scratch; /* owns the types that a caller's rule sees */
     int depth;
-    int conditional; /* above 0 where not every run gets to */
-    int repeating;   /* above 0 in a function, or in a further pass over a body */
-    int64_t credit;  /* for repeated work, which nesting could make exponential */
+    int conditional;           /* above 0 where not every run gets to */
+    int repeating;             /* above 0 in a function, or in a further pass over a body */
+    int64_t credit;            /* for repeated work, which nesting could make exponential */
+    struct ogi_map objections; /* of an audit: each node's list, by its address */
 };
 
 /* One node, as its rule sees it. */
@@ -54,6 +55,7 @@ struct ogi_inference {
     og_dtype dtypes[4];
     og_status status;
     bool contradicted;
+    struct ogi_objection *objections; /* of an audit, so far */
     /* For a follower: the output, and its elements to fill in, which start unknown. */
     size_t followed;
     size_t element_count;

@@ -4,6 +4,7 @@ lib_sources += files(
   'array_math.c',
   'array_number.c',
   'array_view.c',
+  'audit.c',
   'conformance.c',
   'custom_rule.c',
   'dim.c',

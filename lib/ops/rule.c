@@ -1,5 +1,7 @@
 #include "ops/rule.h"
 
+#include "ops/audit.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -268,8 +270,9 @@ void ogi_set_like_input(struct ogi_inference *call, size_t index, size_t input)
 void ogi_contradict(struct ogi_inference *call, size_t first, size_t second, const char *format,
                     ...)
 {
+    bool is_repeat = call->contradicted;
     call->contradicted = true;
-    if (call->status != OG_OK || (call->facts->flags & OG_INFER_LENIENT))
+    if (is_repeat || call->status != OG_OK || (call->facts->flags & OG_INFER_LENIENT))
         return;
     char reason[OGI_MESSAGE_SIZE];
     va_list arguments;
@@ -286,8 +289,11 @@ void ogi_contradict(struct ogi_inference *call, size_t first, size_t second, con
                            og_node_input(call->node, index),
                            ogi_fact_describe(call->facts, ogi_input(call, index), type));
     }
-    call->status = ogi_fail(OG_ERROR_GRAPH, "%s '%s': %s%s%s", og_node_op_type(call->node),
-                            og_node_label(call->node), reason, operands[0], operands[1]);
+    if (ogi_is_audit(call))
+        ogi_object(call, OG_FAULT_SHAPE, "%s%s%s", reason, operands[0], operands[1]);
+    else
+        call->status = ogi_fail(OG_ERROR_GRAPH, "%s '%s': %s%s%s", og_node_op_type(call->node),
+                                og_node_label(call->node), reason, operands[0], operands[1]);
 }
 
 bool ogi_require_rank(struct ogi_inference *call, size_t index, int lowest, int highest)

@@ -13,7 +13,9 @@ static const char *fault_name(og_fault fault)
         [OG_FAULT_CYCLE] = "cycle",         [OG_FAULT_ORDER] = "order",
         [OG_FAULT_NAME] = "name",           [OG_FAULT_OPSET] = "opset",
         [OG_FAULT_ATTRIBUTE] = "attribute", [OG_FAULT_TENSOR] = "tensor",
-        [OG_FAULT_INTERFACE] = "interface",
+        [OG_FAULT_INTERFACE] = "interface", [OG_FAULT_OPERATOR] = "operator",
+        [OG_FAULT_PORTS] = "ports",         [OG_FAULT_TYPE] = "type",
+        [OG_FAULT_SHAPE] = "shape",         [OG_FAULT_DECLARATION] = "declaration",
     };
     return fault > 0 && (size_t)fault < sizeof names / sizeof *names ? names[fault] : "other";
 }
@@ -35,18 +37,40 @@ static void encode_fault(void *array, og_fault fault, og_node *node, const char 
                          "node", node != NULL ? encode_node(node) : json_null()));
 }
 
+static void print_warning(void *context, og_fault fault, og_node *node, const char *message)
+{
+    (void)context, (void)node;
+    warn("warning: %s: %s", fault_name(fault), message);
+}
+
+/* Whether the strict check passes what the plain one does not look at. */
+static bool warn_of_strict_faults(og_model *model)
+{
+    (void)fflush(stdout);
+    og_status status =
+        og_model_check_strict(model, OG_CHECK_SKIP_STRUCTURE, print_warning, NULL, NULL);
+    if (status != OG_OK && status != OG_ERROR_GRAPH)
+        warn("warning: the operators could not be checked: %s", og_error_message());
+    return status == OG_OK;
+}
+
 static int run(const struct invocation *call)
 {
     og_model *model = open_model(call->operands[0]);
     bool json = has_option(call, "json");
     struct array_writer faults = {stdout, 0};
-    og_status status = og_model_check(model, json ? encode_fault : print_fault, &faults);
+    bool strict = has_option(call, "strict");
+    og_fault_fn report = json ? encode_fault : print_fault;
+    og_status status = strict ? og_model_check_strict(model, 0, report, print_warning, &faults)
+                              : og_model_check(model, report, &faults);
     if (status != OG_ERROR_GRAPH)
         require_ok(status);
     if (json)
         end_array(&faults);
-    else if (status == OG_OK)
-        puts("No faults found.");
+    bool is_faultless = strict || warn_of_strict_faults(model);
+    if (!json && status == OG_OK)
+        puts(is_faultless ? "No faults found."
+                          : "The structure is sound, but the model fails 'check --strict'.");
     og_model_free(model);
     return status == OG_OK ? 0 : 1;
 }
@@ -54,11 +78,17 @@ static int run(const struct invocation *call)
 const struct command check_command = {
     .name = "check",
     .operands = "IN",
-    .summary = "List the structural faults of a model",
-    .details = "It checks wiring, names, imports and tensor sizes; 'infer' checks shapes.\n"
-               "Exit status: 0 if there is no fault, 1 if there is, 2 for trouble.",
+    .summary = "List the faults of a model",
+    .details =
+        "It checks wiring, names, imports and tensor sizes. Faults in operators, attributes,\n"
+        "types and shapes are warnings, unless --strict is given.\n"
+        "Exit status: 0 if there is no fault, 1 if there is, 2 for trouble.",
     .example = "model.onnx",
-    .options = (const struct command_option[]){JSON_OPTION, {0}},
+    .options =
+        (const struct command_option[]){
+            {"strict", NULL, "Count faults in operators, attributes, types and shapes too"},
+            JSON_OPTION,
+            {0}},
     .answers_by_status = true,
     .run = run,
 };
