@@ -84,6 +84,15 @@ def download(repository: str, file: str) -> Path:
     return folder / file
 
 
+def as_module(network: Any, run: Callable[[list[Any]], object]) -> Any:
+    """A torch module that owns the network, and hands its one argument, a list, to `run`."""
+    import torch
+
+    module = type("Model", (torch.nn.Module,), {"forward": lambda _, inputs: run(inputs)})()
+    module.network = network
+    return module.eval()
+
+
 def export(name: str, repository: str, kind: str, feeds: Feeds, axes: dict[str, list[str]]) -> Path:
     """Export a transformers model at opset 17; `axes` names each input's leading free axes."""
     path = CACHE / f"{name}.onnx"
@@ -95,16 +104,14 @@ def export(name: str, repository: str, kind: str, feeds: Feeds, axes: dict[str, 
     network = getattr(transformers, kind).from_pretrained(repository, attn_implementation="eager")
     network.config.use_cache = False
 
-    def forward(_: object, *inputs: object) -> object:
+    def logits(inputs: list[Any]) -> object:
         return network(**dict(zip(feeds, inputs, strict=True))).logits
 
-    wrapper = type("Logits", (torch.nn.Module,), {"forward": forward})()
-    wrapper.network = network
     CACHE.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(".part")
     torch.onnx.export(
-        wrapper.eval(),
-        tuple(torch.from_numpy(array) for array in feeds.values()),
+        as_module(network, logits),
+        ([torch.from_numpy(array) for array in feeds.values()],),
         str(unfinished),
         input_names=list(feeds),
         output_names=["logits"],
