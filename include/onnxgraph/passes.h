@@ -172,6 +172,18 @@ OG_API og_status og_model_run_passes(og_model *model, const char *const *names, 
 OG_API og_status og_model_simplify(og_model *model, const og_pass_options *options,
                                    size_t *rewrites);
 
+/**
+ * Simplify, and then form standard operators such as LayerNormalization and Gelu from the nodes
+ * that spell them out, with the passes of the group "fuse". docs/fuse.md lists them.
+ *
+ * The option `opset` raises the model first. An operator that the model's opset lacks is not
+ * formed, and each place where it could be gives an OG_NOTE_NEEDS_OPSET.
+ *
+ * @return As og_model_run_passes(); OG_ERROR_UNSUPPORTED if the model cannot be raised to `opset`.
+ * @since 1.1
+ */
+OG_API og_status og_model_fuse(og_model *model, const og_pass_options *options, size_t *rewrites);
+
 #ifdef __cplusplus
 }
 #endif
