@@ -2,7 +2,7 @@
 
 #include "ir/node.h"
 #include "ops/conformance.h"
-#include "ops/rule.h"
+#include "ops/demand.h"
 
 const struct ogi_objection *ogi_facts_objections(const struct ogi_facts *facts, const og_node *node)
 {
@@ -89,38 +89,24 @@ static struct ogi_port_type output_type(struct ogi_inference *call, size_t index
     return ogi_fact_port_type(fact);
 }
 
-struct hearing {
-    struct ogi_inference *call;
-    bool is_malformed;
-};
-
-static void hear_complaint(void *context, const struct ogi_complaint *complaint)
+static void hear_complaint(void *call, const struct ogi_complaint *complaint)
 {
-    struct hearing *hearing = context;
-    /* What the rule made of such a node only follows from this. */
-    if (!hearing->is_malformed && complaint->fault != OG_FAULT_TYPE) {
-        hearing->is_malformed = true;
-        hearing->call->objections = NULL;
-    }
     if (complaint->fault == OG_FAULT_TYPE)
-        note_at_node(hearing->call, OG_FAULT_TYPE, "", complaint->message);
+        note_at_node(call, OG_FAULT_TYPE, "", complaint->message);
 }
 
-/* False if the node's ports or attributes are not those of its operator. */
-static bool check_types(struct ogi_inference *call, const og_schema *schema)
+static void check_types(struct ogi_inference *call, const og_schema *schema)
 {
     struct ogi_port_type few[16];
     size_t count = call->input_count + call->output_count;
     struct ogi_port_type *types =
         count <= COUNT_OF(few) ? few : ogi_facts_allocate(call->facts, count, sizeof *types);
     if (!types)
-        return false;
+        return;
     for (size_t i = 0; i < count; i++)
         types[i] = i < call->input_count ? ogi_fact_port_type(ogi_input(call, i))
                                          : output_type(call, i - call->input_count);
-    struct hearing hearing = {call, false};
-    ogi_check_conformance(call->node, schema, types, hear_complaint, &hearing);
-    return !hearing.is_malformed;
+    ogi_check_conformance(call->node, schema, types, hear_complaint, call);
 }
 
 static void check_declaration(struct ogi_inference *call, size_t index, og_role role)
@@ -153,6 +139,36 @@ static void keep_objections(struct ogi_inference *call)
     }
 }
 
+static void note_complaint(void *context, const struct ogi_complaint *complaint)
+{
+    (void)complaint;
+    *(bool *)context = false;
+}
+
+static bool is_well_formed(const og_node *node, const og_schema *schema)
+{
+    bool is_faultless = true;
+    ogi_check_conformance(node, schema, NULL, note_complaint, &is_faultless);
+    return is_faultless;
+}
+
+/* A bad attribute explains the shapes that the rule objected to, and so stands alone. */
+static void check_demands(struct ogi_inference *call, const og_schema *schema)
+{
+    /* Outside a call, an attribute that refers to the function's may be anything. */
+    if (!call->scope->frame && ogi_has_attribute_reference(call->node))
+        return;
+    struct ogi_objection *earlier = call->objections;
+    call->objections = NULL;
+    if (og_schema_is_standard(schema))
+        ogi_demand_attribute_values(call, schema);
+    if (call->objections)
+        return;
+    call->objections = earlier;
+    if (!call->contradicted)
+        ogi_demand_operands(call, schema);
+}
+
 void ogi_audit_node(struct ogi_inference *call)
 {
     const og_node *node = call->node;
@@ -160,9 +176,14 @@ void ogi_audit_node(struct ogi_inference *call)
     bool is_sound = true;
     if (og_newest_opset(domain) && !og_node_function(node)) {
         const og_schema *schema = og_schema_find(domain, og_node_op_type(node), ogi_opset_at(node));
-        if (!schema)
+        is_sound = schema && is_well_formed(node, schema);
+        /* What the rule made of a malformed node only follows from its form. */
+        if (is_sound)
+            check_demands(call, schema);
+        else
             call->objections = NULL;
-        is_sound = schema && check_types(call, schema);
+        if (schema)
+            check_types(call, schema);
     }
     is_sound &= !call->objections;
     for (size_t i = 0; i < call->output_count; i++) {

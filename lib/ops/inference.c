@@ -161,10 +161,27 @@ static void infer_call(struct ogi_inference *call, og_graph *function)
 /* Stands for an input that the caller of a function left out. */
 static const struct ogi_fact omitted = {.rank = -1, .length = -1};
 
-static void infer_unknown_operator(struct ogi_inference *call)
+void ogi_infer_declared_subgraphs(struct ogi_inference *call)
 {
     FOR_EACH_SUBGRAPH (subgraph, call->node)
         ogi_infer_subgraph(call, subgraph, NULL, NULL, 0);
+}
+
+/* Without a rule, the schema still tells which outputs have one type, or that of an input. */
+static void infer_from_schema(struct ogi_inference *call)
+{
+    const og_schema *schema = og_node_schema(call->node);
+    for (size_t i = 0; schema && i < call->output_count; i++) {
+        const struct ogi_formal_port *port = ogi_schema_port(schema, OG_AFTER, i);
+        og_dtype dtype = ogi_port_only_dtype(port);
+        for (size_t j = 0; !dtype && port && port->group && j < call->input_count; j++) {
+            const struct ogi_formal_port *twin = ogi_schema_port(schema, OG_BEFORE, j);
+            if (twin && twin->group == port->group && ogi_input(call, j)->kind == OG_TYPE_TENSOR)
+                dtype = ogi_input(call, j)->dtype;
+        }
+        if (dtype)
+            call->outputs[i] = ogi_fact_tensor(call->facts, dtype, NULL, -1);
+    }
 }
 
 static void follow_outputs(struct ogi_inference *call, const struct ogi_operator *entry)
@@ -195,7 +212,7 @@ static void follow_outputs(struct ogi_inference *call, const struct ogi_operator
 static void apply_rule(struct ogi_inference *call)
 {
     if (ogi_infer_by_custom_rule(call)) {
-        infer_unknown_operator(call);
+        ogi_infer_declared_subgraphs(call);
         return;
     }
     og_graph *function = og_node_function(call->node);
@@ -205,7 +222,9 @@ static void apply_rule(struct ogi_inference *call)
         call->scope->in_function && !call->scope->frame && ogi_has_attribute_reference(call->node);
     /* If it is both an operator and a function, runtimes differ on which one counts. */
     if (open || !entry == !function) {
-        infer_unknown_operator(call);
+        ogi_infer_declared_subgraphs(call);
+        if (!entry && !function)
+            infer_from_schema(call);
         return;
     }
     if (function) {

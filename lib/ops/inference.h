@@ -107,6 +107,9 @@ void ogi_infer_subgraph(struct ogi_inference *call, og_graph *graph,
                         const struct ogi_fact *const *inputs, const struct ogi_fact **outputs,
                         size_t output_count);
 
+/* Infer all its subgraphs from their own declarations. */
+void ogi_infer_declared_subgraphs(struct ogi_inference *call);
+
 /* Run the rule that the caller gave for this operator; false if there is none. */
 bool ogi_infer_by_custom_rule(struct ogi_inference *call);
 

@@ -1,5 +1,6 @@
 #include "ops/rule.h"
 
+#include "ir/attr.h"
 #include "ops/audit.h"
 
 #include <inttypes.h>
@@ -127,6 +128,20 @@ og_dtype ogi_dtype_attribute(const struct ogi_inference *call, const char *name,
         return fallback;
     return number > 0 && number <= INT32_MAX && og_dtype_name((og_dtype)number) ? (og_dtype)number
                                                                                 : OG_UNDEFINED;
+}
+
+og_dtype ogi_attribute_dtype(const og_attr *attr)
+{
+    switch (ogi_attr_item_kind(og_attr_get_kind(attr))) {
+    case OG_ATTR_INT:
+        return OG_INT64;
+    case OG_ATTR_FLOAT:
+        return OG_FLOAT;
+    case OG_ATTR_STRING:
+        return OG_STRING;
+    default:
+        return og_tensor_dtype(og_attr_tensor(attr, 0));
+    }
 }
 
 int ogi_axis(struct ogi_inference *call, int64_t axis, int rank)

@@ -55,6 +55,9 @@ const char *ogi_text_attribute(const struct ogi_inference *call, const char *nam
 /* OG_UNDEFINED for a number that is no element type. */
 og_dtype ogi_dtype_attribute(const struct ogi_inference *call, const char *name, og_dtype fallback);
 
+/* The element type of what an attribute holds; OG_UNDEFINED for NULL, a graph or a type. */
+og_dtype ogi_attribute_dtype(const og_attr *attr);
+
 /* Axes */
 
 /* The axis counted from the front; -1 if the rank is unknown or, a contradiction, too low. */

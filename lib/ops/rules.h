@@ -7,10 +7,13 @@
 typedef void ogi_shape_fn(struct ogi_inference *call);
 
 /* shape_attention.c */
-ogi_shape_fn ogi_infer_attention, ogi_infer_embedding, ogi_infer_gather_block_quantized,
-    ogi_infer_group_query_attention, ogi_infer_linear_attention, ogi_infer_multi_head_attention,
-    ogi_infer_projected_attention, ogi_infer_quantized_attention, ogi_infer_quantized_embedding,
-    ogi_infer_relative_position_bias, ogi_infer_split_gelu;
+ogi_shape_fn ogi_infer_attention, ogi_infer_embedding, ogi_infer_flex_attention,
+    ogi_infer_gated_position_bias, ogi_infer_gather_block_quantized,
+    ogi_infer_group_query_attention, ogi_infer_linear_attention, ogi_infer_masked_attention,
+    ogi_infer_multi_head_attention, ogi_infer_packed_attention,
+    ogi_infer_packed_multi_head_attention, ogi_infer_paged_attention, ogi_infer_projected_attention,
+    ogi_infer_quantized_attention, ogi_infer_quantized_embedding, ogi_infer_relative_position_bias,
+    ogi_infer_split_gelu;
 
 /* shape_control.c */
 ogi_shape_fn ogi_infer_if, ogi_infer_loop, ogi_infer_scan, ogi_infer_sequence_map;
@@ -32,6 +35,13 @@ ogi_shape_fn ogi_infer_center_crop_pad, ogi_infer_concat, ogi_infer_depth_to_spa
     ogi_infer_space_to_depth, ogi_infer_split, ogi_infer_squeeze, ogi_infer_tile,
     ogi_infer_transpose, ogi_infer_unpack, ogi_infer_unsqueeze;
 
+/* shape_learning.c */
+ogi_shape_fn ogi_infer_cast_map, ogi_infer_category_mapper, ogi_infer_dict_vectorizer,
+    ogi_infer_feature_extractor, ogi_infer_feature_vectorizer, ogi_infer_label_encoder,
+    ogi_infer_linear_classifier, ogi_infer_one_hot_encoder, ogi_infer_optimizer,
+    ogi_infer_regressor, ogi_infer_same_as_float, ogi_infer_svm_classifier,
+    ogi_infer_tree_classifier, ogi_infer_tree_ensemble, ogi_infer_tree_regressor, ogi_infer_zip_map;
+
 /* shape_matrix.c */
 ogi_shape_fn ogi_infer_determinant, ogi_infer_einsum, ogi_infer_fused_matmul, ogi_infer_gemm,
     ogi_infer_grouped_matmul, ogi_infer_matmul, ogi_infer_matmul_integer,
@@ -47,6 +57,13 @@ ogi_shape_fn ogi_infer_arg_reduce, ogi_infer_batch_normalization, ogi_infer_laye
     ogi_infer_loss, ogi_infer_reduce, ogi_infer_rms_normalization,
     ogi_infer_skip_layer_normalization;
 
+/* shape_runtime.c */
+ogi_shape_fn ogi_infer_beam_search, ogi_infer_block_matmul, ogi_infer_distances,
+    ogi_infer_greedy_search, ogi_infer_hash, ogi_infer_ordered_matmul, ogi_infer_packed_mlp,
+    ogi_infer_packed_projections, ogi_infer_quantized_concat, ogi_infer_quantized_where,
+    ogi_infer_remove_padding, ogi_infer_restore_padding, ogi_infer_same_twice,
+    ogi_infer_time_warping, ogi_infer_tokenizer, ogi_infer_unfold;
+
 /* shape_sequence.c */
 ogi_shape_fn ogi_infer_concat_from_sequence, ogi_infer_optional, ogi_infer_optional_get,
     ogi_infer_optional_has, ogi_infer_sequence_at, ogi_infer_sequence_construct,
@@ -61,8 +78,9 @@ ogi_shape_fn ogi_infer_constant, ogi_infer_constant_of_shape, ogi_infer_count,
 /* shape_window.c */
 ogi_shape_fn ogi_infer_affine_grid, ogi_infer_causal_conv, ogi_infer_col2im, ogi_infer_conv,
     ogi_infer_conv_integer, ogi_infer_conv_transpose, ogi_infer_global_pool, ogi_infer_grid_sample,
-    ogi_infer_pool, ogi_infer_quantized_conv, ogi_infer_resize, ogi_infer_roi_align,
-    ogi_infer_roi_pool, ogi_infer_unpool;
+    ogi_infer_nhwc_conv, ogi_infer_nhwc_fused_conv, ogi_infer_nhwc_pool, ogi_infer_pool,
+    ogi_infer_quantized_conv, ogi_infer_resize, ogi_infer_roi_align, ogi_infer_roi_pool,
+    ogi_infer_unpool;
 
 /* follow_arithmetic.c */
 ogi_shape_fn ogi_follow_absolute, ogi_follow_add, ogi_follow_and, ogi_follow_cast,

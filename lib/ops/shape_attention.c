@@ -73,14 +73,19 @@ void ogi_infer_linear_attention(struct ogi_inference *call)
 }
 
 /* The weights project the input to query, key and value at once. */
+static ogi_dim value_width(struct ogi_inference *call)
+{
+    if (og_attr_count(ogi_attribute(call, "qkv_hidden_sizes")) == 3)
+        return ogi_dim_of(ogi_ints_attribute(call, "qkv_hidden_sizes", 2, -1));
+    return ogi_over(call, ogi_input_dim(call, 1, 1), 3);
+}
+
 static void set_projected_attention(struct ogi_inference *call, size_t past)
 {
     ogi_dim batch = ogi_input_dim(call, 0, 0);
     ogi_dim length = ogi_input_dim(call, 0, 1);
-    ogi_dim hidden = ogi_over(call, ogi_input_dim(call, 1, 1), 3);
+    ogi_dim hidden = value_width(call);
     int64_t heads = ogi_int_attribute(call, "num_heads", 0);
-    if (og_attr_count(ogi_attribute(call, "qkv_hidden_sizes")) == 3)
-        hidden = ogi_dim_of(ogi_ints_attribute(call, "qkv_hidden_sizes", 2, -1));
     OGI_SET_DIMS(call, 0, batch, length, hidden);
     if (ogi_int_attribute(call, "past_present_share_buffer", 0))
         length = ogi_input_dim(call, past, 3);
@@ -151,6 +156,67 @@ void ogi_infer_group_query_attention(struct ogi_inference *call)
                      cached ? ogi_input_dim(call, i + 2, 3) : query.size);
     }
     OGI_SET_DIMS(call, 3, query.batch, query.count, query.length, ogi_input_scalar(call, 6));
+}
+
+/* One step of decoding, whose caches are buffers that keep their size. */
+void ogi_infer_masked_attention(struct ogi_inference *call)
+{
+    struct heads query = read_heads(call, 0, "num_heads");
+    ogi_dim size = ogi_is_given(call, 1) ? read_heads(call, 2, "num_heads").size
+                                         : ogi_over(call, query.size, 3);
+    bool is_shared = ogi_int_attribute(call, "past_present_share_buffer", 0) != 0;
+    set_merged_heads(call, query, size);
+    for (size_t i = 1; i < 3; i++)
+        OGI_SET_DIMS(call, i, query.batch, query.count,
+                     is_shared ? ogi_input_dim(call, 4 + i, 2) : ogi_dim_unknown(),
+                     ogi_input_dim(call, 4 + i, 3));
+    call->dtypes[3] = OG_UNDEFINED; /* the model chooses it by a declaration */
+    OGI_SET_DIMS(call, 3, query.batch, query.count, query.length, ogi_dim_unknown());
+}
+
+/* In these the tokens of all sequences lie along one axis. */
+
+void ogi_infer_packed_attention(struct ogi_inference *call)
+{
+    OGI_SET_DIMS(call, 0, ogi_input_dim(call, 0, 0), value_width(call));
+}
+
+void ogi_infer_packed_multi_head_attention(struct ogi_inference *call)
+{
+    OGI_SET_DIMS(call, 0, ogi_input_dim(call, 0, 0),
+                 ogi_is_given(call, 2) ? ogi_input_dim(call, 2, 1)
+                                       : ogi_dim_multiply(call->algebra, ogi_input_dim(call, 0, 1),
+                                                          ogi_input_dim(call, 0, 3)));
+}
+
+void ogi_infer_paged_attention(struct ogi_inference *call)
+{
+    int64_t heads = ogi_int_attribute(call, "num_heads", 0);
+    ogi_dim size = ogi_dim_of(ogi_int_attribute(call, "v_head_size", 0));
+    ogi_dim packed = ogi_times(call, ogi_dim_of(ogi_int_attribute(call, "kv_num_heads", 0)),
+                               ogi_is_given(call, 1) ? 0 : 2);
+    if (size.number <= 0)
+        size =
+            ogi_dim_divide(call->algebra, ogi_input_dim(call, 0, 1), ogi_plus(call, packed, heads));
+    OGI_SET_DIMS(call, 0, ogi_input_dim(call, 0, 0), ogi_times(call, size, heads));
+    for (size_t i = 1; i < 3; i++)
+        ogi_set_fact(call, i, ogi_fact_type_only(call->facts, ogi_input(call, i + 2)));
+}
+
+void ogi_infer_flex_attention(struct ogi_inference *call)
+{
+    struct heads result = read_heads(call, 0, "");
+    result.size = ogi_input_dim(call, 2, 3);
+    ogi_infer_declared_subgraphs(call);
+    set_heads(call, 0, result);
+}
+
+void ogi_infer_gated_position_bias(struct ogi_inference *call)
+{
+    size_t sized = ogi_is_given(call, 6) ? 6 : 0;
+    ogi_dim length = ogi_input_dim(call, sized, 1);
+    OGI_SET_DIMS(call, 0, ogi_input_dim(call, sized, 0),
+                 ogi_dim_of(ogi_int_attribute(call, "num_heads", -1)), length, length);
 }
 
 static void set_embedding(struct ogi_inference *call, og_dtype dtype)

@@ -1,4 +1,5 @@
 /* Operators with subgraphs. Each infers its subgraphs on every path, so none keeps stale facts. */
+#include "ops/audit.h"
 #include "ops/rules.h"
 
 enum {
@@ -40,6 +41,59 @@ static void run_body(struct ogi_inference *call, struct body *body, bool again)
     call->facts->repeating -= again;
 }
 
+/* For an audit: the body must have these many inputs and outputs. */
+static bool audit_counts(struct ogi_inference *call, const struct body *body, size_t inputs,
+                         size_t outputs)
+{
+    size_t taken = og_graph_declaration_count(body->graph, OG_INPUT);
+    size_t given = og_graph_declaration_count(body->graph, OG_OUTPUT);
+    if (!ogi_is_audit(call) || !body->graph)
+        return false;
+    if (taken != inputs || given != outputs)
+        ogi_object(call, OG_FAULT_PORTS,
+                   "its graph '%s' has %zu inputs and %zu outputs, but must have %zu and %zu",
+                   og_graph_name(body->graph), taken, given, inputs, outputs);
+    return taken == inputs && given == outputs;
+}
+
+/* For an audit: the body's inputs from `first` on must be declared as what they are passed. */
+static void audit_arguments(struct ogi_inference *call, const struct body *body, size_t first,
+                            size_t end, bool with_shapes)
+{
+    struct ogi_facts *facts = call->facts;
+    for (size_t i = first; i < end && !call->scope->in_function; i++) {
+        const og_type *declared = og_graph_declaration(body->graph, OG_INPUT, i);
+        fact_pointer fact = body->inputs[i];
+        char passed[OGI_FACT_TEXT_SIZE], claimed[OGI_FACT_TEXT_SIZE];
+        if (!ogi_fact_refine(facts, with_shapes ? fact : ogi_fact_shapeless(facts, fact), declared))
+            ogi_object(call, OG_FAULT_DECLARATION,
+                       "its body's input '%s' is %s, but is declared as %s", og_type_name(declared),
+                       ogi_fact_describe(facts, fact, passed),
+                       ogi_fact_describe(facts, ogi_fact_of_type(facts, declared), claimed));
+    }
+}
+
+static fact_pointer without_optional(fact_pointer fact)
+{
+    return fact->kind == OG_TYPE_OPTIONAL && fact->element ? fact->element : fact;
+}
+
+/* For an audit: a value has one type on every path. */
+static void audit_same_type(struct ogi_inference *call, size_t output, fact_pointer a,
+                            fact_pointer b)
+{
+    if (!ogi_fact_is_typed(a) || !ogi_fact_is_typed(b))
+        return;
+    fact_pointer one = without_optional(a), other = without_optional(b);
+    while (one->element && other->element && one->kind == other->kind)
+        one = one->element, other = other->element;
+    char texts[2][OGI_FACT_TEXT_SIZE];
+    if (one->element || other->element || one->dtype != other->dtype)
+        ogi_object(call, OG_FAULT_TYPE, "output %zu is %s on one path and %s on another", output,
+                   ogi_fact_describe(call->facts, a, texts[0]),
+                   ogi_fact_describe(call->facts, b, texts[1]));
+}
+
 /* What never runs cannot contradict itself. */
 static void run_branch(struct ogi_inference *call, struct body *branch, bool dead)
 {
@@ -58,9 +112,13 @@ void ogi_infer_if(struct ogi_inference *call)
     ogi_dim condition = ogi_input_scalar(call, 0);
     run_branch(call, &then, ogi_dim_is(condition, 0));
     run_branch(call, &otherwise, ogi_dim_is_number(condition) && condition.number != 0);
+    bool audits = audit_counts(call, &then, 0, call->output_count) &&
+                  audit_counts(call, &otherwise, 0, call->output_count);
     for (size_t i = 0; i < call->output_count; i++) {
         fact_pointer a = then.outputs[i];
         fact_pointer b = otherwise.outputs[i];
+        if (audits)
+            audit_same_type(call, i, a, b);
         if (ogi_dim_is_number(condition))
             call->outputs[i] = condition.number ? a : b;
         else
@@ -152,7 +210,16 @@ void ogi_infer_loop(struct ogi_inference *call)
     /* Without a condition input, the standard goes on after a false one, and ONNX Runtime stops. */
     body.inputs[1] =
         control_value(call, &body, 1, OG_BOOL, guarded ? ogi_dim_of(1) : ogi_dim_unknown());
+    bool audits = audit_counts(call, &body, carried + 2,
+                               1 + (call->output_count > carried ? call->output_count : carried));
+    if (audits && call->output_count < carried)
+        ogi_object(call, OG_FAULT_PORTS, "it carries %zu values, but has %zu outputs", carried,
+                   call->output_count);
+    if (audits)
+        audit_arguments(call, &body, 1, carried + 2, false);
     settle(call, &body, 2, 1, carried, start_iteration);
+    for (size_t i = 0; audits && i < carried; i++)
+        audit_same_type(call, i, ogi_input(call, i + 2), body.outputs[i + 1]);
 
     bool starts = !guarded || is_true(call, ogi_input(call, 1));
     bool goes_on = is_true(call, body.outputs[0]);
@@ -196,6 +263,8 @@ void ogi_infer_scan(struct ogi_inference *call)
         }
         body.inputs[i] = fact;
     }
+    if (audit_counts(call, &body, count, call->output_count))
+        audit_arguments(call, &body, 0, count, true);
     settle(call, &body, 0, 0, carried, NULL);
     for (size_t i = 0; i < call->output_count; i++) {
         fact_pointer fact =
@@ -216,6 +285,8 @@ void ogi_infer_sequence_map(struct ogi_inference *call)
         fact_pointer fact = ogi_input(call, i);
         body.inputs[i] = fact->kind == OG_TYPE_SEQUENCE ? fact->element : fact;
     }
+    if (audit_counts(call, &body, call->input_count, call->output_count))
+        audit_arguments(call, &body, 0, call->input_count, true);
     run_body(call, &body, false);
     for (size_t i = 0; i < call->output_count; i++)
         call->outputs[i] = body.outputs[i];

@@ -49,6 +49,12 @@ static ogi_dim window_count(struct ogi_inference *call, ogi_dim size, const stru
     ogi_dim begun =
         ogi_dim_min(algebra, ogi_plus(call, ogi_over_up(call, room, window->stride), 1),
                     ogi_over_up(call, ogi_plus(call, size, window->pad_before), window->stride));
+    /* ONNX's inference counts that window before opset 22. Wide windows never start there. */
+    bool may_start_late = !ogi_dim_at_most(algebra, ogi_plus(call, window->padding, window->stride),
+                                           ogi_plus(call, window->extent, window->pad_before));
+    if (may_start_late && (call->opset < 22 || *og_node_domain(call->node)) &&
+        !ogi_dim_equal(begun, ogi_plus(call, ogi_over_up(call, room, window->stride), 1)))
+        return ogi_dim_unknown();
     /* With VALID the standard ignores ceil_mode, and ONNX Runtime does not. */
     return window->valid && !ogi_dim_equal(begun, whole) ? ogi_dim_unknown() : begun;
 }
@@ -77,7 +83,11 @@ static struct ogi_shape slide(struct ogi_inference *call, size_t weights)
     for (int i = 2; i < shape.rank; i++) {
         struct window window =
             read_window(call, ogi_input_dim(call, weights, i), i - 2, shape.rank - 2);
-        shape.dims[i] = window_count(call, ogi_input_dim(call, 0, i), &window);
+        /* ONNX Runtime pads a pool as if it had no dilation. */
+        bool is_disputed = window.same && weights == SIZE_MAX &&
+                           ogi_ints_attribute(call, "dilations", (size_t)i - 2, 1) != 1;
+        shape.dims[i] = is_disputed ? ogi_dim_unknown()
+                                    : window_count(call, ogi_input_dim(call, 0, i), &window);
     }
     return shape;
 }
@@ -103,12 +113,53 @@ void ogi_infer_conv_integer(struct ogi_inference *call)
     convolve(call, 1, OG_INT32);
 }
 
+static const struct ogi_fact *with_axis_moved(struct ogi_inference *call,
+                                              const struct ogi_fact *fact, bool to_back)
+{
+    if (!fact || fact->rank < 3)
+        return fact;
+    struct ogi_shape shape = {0};
+    int from = to_back ? 1 : fact->rank - 1;
+    ogi_shape_extend(&shape, fact, 0, fact->rank);
+    ogi_shape_remove(&shape, from);
+    ogi_shape_insert(&shape, to_back ? shape.rank : 1, fact->dims[from]);
+    return ogi_fact_tensor(call->facts, fact->dtype, shape.dims, shape.rank);
+}
+
+/* Apply a rule that expects channels first, where the first `count` inputs have them last. */
+static void infer_channels_last(struct ogi_inference *call, ogi_shape_fn *rule, size_t count)
+{
+    const struct ogi_fact *given[2];
+    count = count < call->input_count ? count : call->input_count;
+    for (size_t i = 0; i < count; i++) {
+        given[i] = call->inputs[i];
+        call->inputs[i] = with_axis_moved(call, given[i], false);
+    }
+    rule(call);
+    for (size_t i = 0; i < count; i++)
+        call->inputs[i] = given[i];
+    for (size_t i = 0; count && i < call->output_count; i++)
+        call->outputs[i] = with_axis_moved(call, call->outputs[i], true);
+}
+
+void ogi_infer_nhwc_conv(struct ogi_inference *call)
+{
+    infer_channels_last(call, ogi_infer_conv, 2);
+}
+
+void ogi_infer_nhwc_fused_conv(struct ogi_inference *call)
+{
+    infer_channels_last(call, ogi_infer_conv, 1);
+}
+
+static void convolve_quantized(struct ogi_inference *call)
+{
+    convolve(call, 3, ogi_input(call, 7)->dtype);
+}
+
 void ogi_infer_quantized_conv(struct ogi_inference *call)
 {
-    if (ogi_int_attribute(call, "channels_last", 0))
-        call->dtypes[0] = ogi_input(call, 7)->dtype;
-    else
-        convolve(call, 3, ogi_input(call, 7)->dtype);
+    infer_channels_last(call, convolve_quantized, ogi_int_attribute(call, "channels_last", 0) != 0);
 }
 
 /* The size that a window slides over to give `count` positions. */
@@ -149,14 +200,22 @@ void ogi_infer_causal_conv(struct ogi_inference *call)
     OGI_SET_DIMS(call, 1, ogi_input_dim(call, 0, 0), ogi_input_dim(call, 0, 1), history);
 }
 
-void ogi_infer_pool(struct ogi_inference *call)
+static void pool(struct ogi_inference *call)
 {
-    if (ogi_int_attribute(call, "channels_last", 0))
-        return;
     struct ogi_shape shape = slide(call, SIZE_MAX);
     call->dtypes[1] = OG_INT64;
     ogi_set_shape(call, 0, &shape);
     ogi_set_shape(call, 1, &shape);
+}
+
+void ogi_infer_pool(struct ogi_inference *call)
+{
+    infer_channels_last(call, pool, ogi_int_attribute(call, "channels_last", 0) != 0);
+}
+
+void ogi_infer_nhwc_pool(struct ogi_inference *call)
+{
+    infer_channels_last(call, pool, 1);
 }
 
 void ogi_infer_global_pool(struct ogi_inference *call)
@@ -231,9 +290,12 @@ static ogi_dim scaled_size(struct ogi_inference *call, ogi_dim size, ogi_dim fac
     int exponent;
     if (!ogi_dim_real(factor, &scale) || !(scale > 0x1p-30 && scale < 0x1p30))
         return ogi_dim_unknown();
-    /* Runtimes multiply in single precision, so 10 * 0.7 is 7. */
-    if (ogi_dim_is_number(size) && ogi_dim_is_modest(size))
-        return ogi_dim_of((int64_t)(float)((float)size.number * (float)scale));
+    /* Runtimes multiply in single precision, so 10 * 0.7 is 7, and ONNX's inference makes it 6. */
+    if (ogi_dim_is_number(size) && ogi_dim_is_modest(size)) {
+        int64_t rounded = (int64_t)(float)((float)size.number * (float)scale);
+        return rounded == (int64_t)((double)size.number * scale) ? ogi_dim_of(rounded)
+                                                                 : ogi_dim_unknown();
+    }
     if (scale == floor(scale))
         return ogi_times(call, size, (int64_t)scale);
     if (frexp(scale, &exponent) == 0.5)

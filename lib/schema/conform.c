@@ -139,7 +139,9 @@ static void check_ports(const struct inspection *inspection, og_side side)
     }
     for (size_t i = 0; i < count && i < most; i++) {
         const struct ogi_formal_port *port = ogi_schema_port(schema, side, i);
-        if (!port->flags && !ogi_node_value(inspection->node, side, i))
+        bool is_required = !port->flags || (port->flags & OGI_PORT_VARIADIC && side == OG_BEFORE &&
+                                            og_schema_is_standard(schema));
+        if (is_required && !ogi_node_value(inspection->node, side, i))
             COMPLAIN(inspection, OG_FAULT_PORTS, version_with_optional(schema, side, i),
                      "omits its required %s %zu (%s)", SIDE_NAMES[side], i,
                      ogi_schema_word(port->name));
