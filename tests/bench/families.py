@@ -120,6 +120,7 @@ def whisper_feeds(size: int, batch: int, full: bool) -> Feeds:
     return {
         "input_features": floats(batch, 80, 3000 if full else 60),
         "decoder_input_ids": tokens(batch, (4, 9)[size]),
+        "decoder_attention_mask": padding_mask(batch, (4, 9)[size]),
     }
 
 
