@@ -5,6 +5,7 @@ public_headers = files(
   'onnxgraph/check.h',
   'onnxgraph/common.h',
   'onnxgraph/compose.h',
+  'onnxgraph/convert.h',
   'onnxgraph/edit.h',
   'onnxgraph/function.h',
   'onnxgraph/graph.h',

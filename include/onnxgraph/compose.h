@@ -23,12 +23,15 @@ enum {
  * called `<first>_<second>`. The IR version is the later one; other fields are the first model's,
  * with the metadata keys that only the second has.
  *
+ * If they use ai.onnx or ai.onnx.ml at different opsets, the older is raised as by
+ * og_model_convert(), or failing that the newer is lowered.
+ *
  * @param outputs  With `inputs` NULL too: join those of equal name, or failing that the only
  *                 output to the only input. Empty lists put the models side by side.
  * @return A model that outlives both, to free with og_model_free(). NULL on failure:
  *         OG_ERROR_NOT_FOUND for a name that is not such an output or input; OG_ERROR_GRAPH if the
  *         types at a joint contradict each other; OG_ERROR_UNSUPPORTED if both use a domain at
- *         different versions, or the second has training data.
+ *         different versions and neither can be converted, or the second has training data.
  */
 OG_API og_model *og_model_concat(const og_model *first, const og_model *second,
                                  const char *const *outputs, const char *const *inputs,

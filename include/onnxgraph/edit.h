@@ -105,7 +105,7 @@ OG_API og_status og_graph_prune(og_graph *graph, uint32_t flags);
 /** Remove the functions that nothing calls. */
 OG_API og_status og_model_prune_functions(og_model *model);
 
-/** Drop the imports of domains that no node or function uses. The default domain stays. */
+/** Drop repeated imports, and those that no node or function uses. The default domain stays. */
 OG_API og_status og_model_prune_opsets(og_model *model);
 
 enum {

@@ -25,6 +25,7 @@
 #include <onnxgraph/check.h>
 #include <onnxgraph/common.h>
 #include <onnxgraph/compose.h>
+#include <onnxgraph/convert.h>
 #include <onnxgraph/edit.h>
 #include <onnxgraph/function.h>
 #include <onnxgraph/graph.h>

@@ -139,7 +139,7 @@ static og_status find_user(og_graph *graph, void *domain)
     return OG_OK;
 }
 
-static bool uses_domain(og_model *model, const char *domain)
+bool ogi_uses_domain(og_model *model, const char *domain)
 {
     return ogi_walk_model(model, find_user, (void *)domain) != OG_OK;
 }
@@ -150,12 +150,12 @@ static og_status merge_opsets(struct ogi_joining *job)
     for (size_t i = 0; (domain = og_model_opset_domain(job->second, i)); i++) {
         int64_t versions[] = {og_model_opset(job->first, domain),
                               og_model_opset(job->second, domain)};
-        if (versions[0] == versions[1] || (versions[0] && !uses_domain(job->second, domain)))
+        if (versions[0] == versions[1] || (versions[0] && !ogi_uses_domain(job->second, domain)))
             continue;
-        if (versions[0] && uses_domain(job->first, domain))
+        if (versions[0] && ogi_uses_domain(job->first, domain))
             return ogi_fail(OG_ERROR_UNSUPPORTED,
                             "the first model uses '%s' at opset %" PRId64
-                            " and the second at %" PRId64 "; convert one of them first",
+                            " and the second at %" PRId64 ", and that domain cannot be converted",
                             *domain ? domain : "ai.onnx", versions[0], versions[1]);
         TRY(og_model_set_opset(job->first, domain, versions[1]));
     }
@@ -247,16 +247,11 @@ static og_status join(struct ogi_joining *job, const char *const *outputs,
     return merge_models(job);
 }
 
-og_model *og_model_concat(const og_model *first, const og_model *second, const char *const *outputs,
+og_status ogi_join_models(og_model *first, og_model *second, const char *const *outputs,
                           const char *const *inputs, size_t count, uint32_t flags)
 {
-    struct ogi_joining job = {.first = og_model_copy(first)};
-    job.second = job.first ? og_model_copy(second) : NULL;
-    if (!job.second || join(&job, outputs, inputs, count, flags) != OG_OK) {
-        og_model_free(job.first);
-        job.first = NULL;
-    }
-    og_model_free(job.second);
+    struct ogi_joining job = {.first = first, .second = second};
+    og_status status = join(&job, outputs, inputs, count, flags);
     free(job.joints.items);
-    return job.first;
+    return status;
 }

@@ -160,8 +160,34 @@ static og_status note_domains(og_graph *graph, void *domains)
     return OG_OK;
 }
 
+/* Of several imports of one domain, the last is the one that counts. */
+static og_status remove_repeats(struct ogi_element **opsets, struct ogi_map *latest)
+{
+    FOR_EACH (struct ogi_record, opset, *opsets) {
+        union ogi_word *word =
+            ogi_map_put_text(latest, ogi_is_default_domain(opset->key) ? "" : opset->key);
+        if (!word)
+            return OG_ERROR_MEMORY;
+        if (word->pointer)
+            TRY(ogi_chain_remove(opsets, word->pointer));
+        word->pointer = opset;
+    }
+    return OG_OK;
+}
+
+static og_status import_once(struct ogi_element **opsets)
+{
+    struct ogi_map latest = {0};
+    og_status status = remove_repeats(opsets, &latest);
+    ogi_map_free(&latest);
+    return status;
+}
+
 static og_status remove_unused_imports(og_model *model, struct ogi_map *domains)
 {
+    TRY(import_once(&model->opsets));
+    FOR_EACH (og_graph, function, model->functions.first)
+        TRY(import_once(&function->opsets));
     TRY(walk_entry_graphs(model, note_domains, domains));
     FOR_EACH (og_graph, function, model->functions.first)
         TRY(walk_function(function, note_domains, domains));

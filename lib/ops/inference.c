@@ -129,6 +129,7 @@ void ogi_infer_subgraph(struct ogi_inference *call, og_graph *graph,
     if (!scope)
         return;
     scope->outer = call->scope;
+    scope->opset = call->scope->opset;
     facts->conditional++;
     call->status = infer_graph(facts, scope, inputs, og_graph_declaration_count(graph, OG_INPUT));
     facts->conditional--;
@@ -483,6 +484,8 @@ og_status ogi_facts_infer_node(struct ogi_facts *facts, og_node *node)
     struct ogi_scope *scope = kept_scope(facts, og_node_graph(node), 0);
     if (!scope)
         return node ? OG_ERROR_MEMORY : ogi_last_failure();
+    /* A conversion changes it. */
+    scope->opset = og_graph_opset(scope->graph, "");
     for (size_t i = 0; i < og_node_input_count(node); i++)
         if (og_node_constant(node, i))
             ogi_facts_forget(facts, scope->graph, og_node_input(node, i));

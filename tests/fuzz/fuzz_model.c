@@ -98,6 +98,8 @@ static void run_other_passes(og_model *model)
         if (!(og_pass_flags(pass) & OG_PASS_SIMPLIFY))
             (void)og_model_run_passes(model, &(const char *){og_pass_name(pass)}, 1, &options,
                                       NULL);
+    og_convert_options target = {.size = sizeof target, .opset = 9};
+    (void)og_model_convert(model, &target, NULL, NULL);
 }
 
 static bool passes_check(og_model *model)

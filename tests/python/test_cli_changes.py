@@ -70,13 +70,13 @@ def test_two_extracted_halves_join_into_the_whole(tmp_path, out):
     assert names(checked(out).graph.output) == [MIDDLE, *names(onnx.load(SHIFTVIT).graph.output)]
 
 
-def test_concat_shares_inputs_and_refuses_other_opsets(tmp_path, out):
+def test_concat_shares_inputs_and_converts_other_opsets(tmp_path, out):
     a = parsed(tmp_path / "a.onnx", "a (float[2] x) => (float[2] h) { h = Neg(x) }")
     text = "b (float[2] h, float[2] x) => (float[2] y) { y = Sub(h, x) }"
     tool("concat", a, parsed(tmp_path / "b.onnx", text), out, "--share-inputs")
     assert run_model(checked(out), np.float32([1, 2]))["y"].tolist() == [-2, -4]
-    message = tool("concat", a, parsed(tmp_path / "b.onnx", text, 11), out, status=1).stderr
-    assert "11" in message and "17" in message
+    tool("concat", a, parsed(tmp_path / "b.onnx", text, 11), out, "--share-inputs")
+    assert checked(out).opset_import[0].version == 17
 
 
 def test_extract_by_nodes(out):

@@ -232,9 +232,8 @@ def test_clip_of_doubles_keeps_the_bounds_of_float():
     [
         (one(11, "y = DeformableConv2D(x)", outputs="float[1] y"), "not a standard operator"),
         (one(11, "y = Gelu(x)", outputs="float[1] y"), "not a standard operator"),
-        (one(6, "y = Add(x, x)"), "from opset 7 on"),
-        (one(9, "y = Erf(x)", "int32[2] x"), "no longer takes integers"),
-        (one(18, "y = ReduceLogSum(x)", "int32[2] x"), "no longer takes integers"),
+        (one(9, "y = Erf(x)", "int32[2] x"), "has int32 at input 0"),
+        (one(18, "y = ReduceLogSum(x)", "int32[2] x"), "has int32 at input 0"),
         (scan_8("n"), "sequence lengths"),
         (resize_11(', mode="linear"'), "tf_half_pixel_for_nn"),
         (batch_norm(9, "", "3", "a, rm, rv, y, sv"), "saved mean or variance"),
@@ -319,7 +318,7 @@ def test_node_cases():
         if expected is not None:
             assert_close(run_model(results[0], feeds), expected)
             compared += 1
-    assert [item for item in refused if "from opset 7 on" not in item[1]] == []
+    assert refused == []
     assert compared > 700
 
 

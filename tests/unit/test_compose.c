@@ -133,8 +133,12 @@ static void what_cannot_be_joined_is_named(void **state)
     og_model_set_opset(second, "unused", 2);
     keep_model(og_model_concat(first, second, PAIR("y", "b"), 0));
     og_model_set_opset(second, "", 13);
+    og_model *joined = keep_model(og_model_concat(first, second, PAIR("y", "b"), 0));
+    assert_int_equal(og_model_opset(joined, ""), 17);
+    og_graph_add_node(og_model_graph(first), NULL, "Mystery");
+    og_graph_add_node(og_model_graph(second), NULL, "Riddle");
     assert_refused(og_model_concat(first, second, PAIR("y", "b"), 0), OG_ERROR_UNSUPPORTED,
-                   "'ai.onnx' at opset 17 and the second at 13");
+                   "'ai.onnx' at opset 17 and the second at 13, and neither can be converted");
 }
 
 static void weights_of_ir3_stay_constants(void **state)

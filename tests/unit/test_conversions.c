@@ -1,4 +1,4 @@
-/* to-float16 and raise-opset from C. The Python tests judge their results in ONNX Runtime. */
+/* to-float16, raise-opset and convert from C. The Python tests judge their results. */
 #include "faults.h"
 #include "support.h"
 
@@ -39,18 +39,69 @@ static void a_refusal_undoes_the_nodes_before_it(void **state)
     assert_same_bytes(saved(model, 0), before);
 }
 
+static void list_misfit(void *context, const og_misfit *misfit)
+{
+    const char **list = context;
+    *list = formatted("%s%s%s ", *list, misfit->obstacle ? "!" : "", misfit->node);
+    assert_true(*misfit->cause);
+    assert_int_equal(!misfit->help, !misfit->obstacle);
+}
+
+static void convert_tells_of_every_misfit_and_undoes_all(void **state)
+{
+    og_model *model = model_from("x -> y: h = HardSwish(x); m = Mystery(h); y = Riddle(m)");
+    struct bytes before = saved(model, 0);
+    const char *heard = "";
+    og_convert_options target = {.size = sizeof target,
+                                 .opset = 11,
+                                 .misfit = list_misfit,
+                                 .misfit_context = (void *)&heard};
+    size_t rewrites = 1;
+    assert_fails(og_model_convert(model, &target, NULL, &rewrites), OG_ERROR_UNSUPPORTED,
+                 "the first of 2 refusals");
+    assert_string_equal(heard, "HardSwish !Mystery !Riddle ");
+    assert_int_equal(rewrites, 0);
+    assert_same_bytes(saved(model, 0), before);
+}
+
+static void convert_rejects_bad_targets(void **state)
+{
+    og_model *model = model_from("x -> y: y = Relu(x)");
+    const size_t size = sizeof(og_convert_options);
+    const og_convert_options targets[] = {
+        {size, .opset = 8},       {size, .opset = 1000},
+        {size, .opset = -1},      {size, .ir_version = 1000},
+        {size, .flags = 1 << 20}, {size, .without_count = 1},
+        {size, .op_count = 1},    {.size = 1},
+    };
+    for (size_t index = 0; index < COUNT(targets); index++)
+        assert_fails(og_model_convert(model, &targets[index], NULL, NULL), OG_ERROR_ARGUMENT, "");
+    assert_fails(og_model_convert(model, NULL, NULL, NULL), OG_ERROR_ARGUMENT, "NULL");
+    assert_fails(og_model_convert(NULL, targets, NULL, NULL), OG_ERROR_ARGUMENT, "NULL");
+}
+
+static og_status run_job(og_model *model, const char *name)
+{
+    const og_convert_options target = {.size = sizeof target,
+                                       .opset = 9,
+                                       .without = (const char *const[]){"Swish"},
+                                       .without_count = 1};
+    return strcmp(name, "convert") == 0 ? og_model_convert(model, &target, NULL, NULL)
+                                        : og_model_run_passes(model, &name, 1, &options, NULL);
+}
+
 static void fail_each_allocation(struct bytes source, const char *pass)
 {
     og_model *clean = parse_bytes(source);
-    assert_ok(og_model_run_passes(clean, &pass, 1, &options, NULL));
+    assert_ok(run_job(clean, pass));
     assert_valid(clean);
     struct bytes converted = saved(clean, 0);
-    assert_int_not_equal(converted.size, source.size);
+    assert_true(converted.size != source.size || memcmp(converted.data, source.data, source.size));
     const char *struck = "";
     for (size_t countdown = 0; struck; countdown++) {
         og_model *model = parse_bytes(source);
         faults = (struct faults){.kind = ALLOCATION_FAILS, .countdown = countdown};
-        og_status status = og_model_run_passes(model, &pass, 1, &options, NULL);
+        og_status status = run_job(model, pass);
         struck = faults.struck;
         faults = (struct faults){0};
         if (status != OG_OK)
@@ -85,11 +136,26 @@ static void raise_opset_survives_each_failed_allocation(void **state)
     fail_each_allocation(read_file(data_path("cases/ir3_weights_as_inputs.onnx")), "raise-opset");
 }
 
+static void convert_survives_each_failed_allocation(void **state)
+{
+    og_model *model = model_from("x -> y, z: h = HardSwish(x); s = Shape(h); i = Cast(h); "
+                                 "y = Max(i, i); z = Clip(h, x)");
+    og_graph *graph = og_model_graph(model);
+    assert_ok(og_node_set_int(og_graph_get_node(graph, "Shape"), "start", 1));
+    assert_ok(og_node_set_int(og_graph_get_node(graph, "Cast"), "to", OG_INT8));
+    assert_ok(og_type_set_dtype(og_graph_get_declaration(graph, OG_OUTPUT, "y"), OG_INT8));
+    fail_each_allocation(saved(model, 0), "convert");
+    fail_each_allocation(read_file(data_path("cases/local_functions.onnx")), "convert");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(converted_weights_can_be_read_from_any_byte),
         TEST(a_refusal_undoes_the_nodes_before_it),
+        TEST(convert_tells_of_every_misfit_and_undoes_all),
+        TEST(convert_rejects_bad_targets),
+        TEST(convert_survives_each_failed_allocation),
         TEST(to_float16_survives_each_failed_allocation),
         TEST(raise_opset_survives_each_failed_allocation),
     };

@@ -21,7 +21,8 @@ def concat(
 
     Args:
         first: Its names win where the two clash.
-        second: It must use each domain at the version that `first` does.
+        second: If its opset differs from that of `first`, the older is raised, or failing that
+            the newer is lowered.
         joints: Pairs of an output and the input that it feeds. By default those of equal name,
             or else the only output and the only input.
         keep_outputs: The joined outputs stay outputs too.
