@@ -2,9 +2,9 @@
  * Finding and replacing groups of nodes by a pattern written as text; docs/patterns.md has the
  * language.
  *
- *     og_match **found = og_graph_match(graph, "Mul(x:_, Sigmoid!(@x))", 0, NULL);
+ *     og_match **found = og_graph_match(graph, "Pow(x:_, 2)", 0, NULL);
  *     for (og_match **match = found; match && *match; match++)
- *         og_match_replace(*match, "Swish(@x)");
+ *         og_match_replace(*match, "Mul(@x, @x)");
  *     og_free(found);
  */
 #ifndef ONNXGRAPH_MATCH_H

@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "support/fail.h"
+#include "support/pass_options.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -13,14 +14,6 @@ enum {
     FIRST_OPTION = 256 /* Above every short option. */
 };
 
-static size_t count_options(const struct command *command)
-{
-    size_t count = 0;
-    while (command->options != NULL && command->options[count].name != NULL)
-        count++;
-    return count;
-}
-
 static size_t count_words(const char *text)
 {
     size_t count = *text != '\0';
@@ -29,7 +22,7 @@ static size_t count_words(const char *text)
     return count;
 }
 
-static void print_help(const struct command *command)
+static void print_help(const struct command *command, const struct option_list *options)
 {
     enum {
         HELP_COLUMN = 31
@@ -40,8 +33,8 @@ static void print_help(const struct command *command)
         printf("\n%s\n", command->details);
 
     puts("\nOptions:");
-    for (size_t i = 0; i < count_options(command); i++) {
-        const struct command_option *option = &command->options[i];
+    for (size_t i = 0; i < options->count; i++) {
+        const struct command_option *option = &options->items[i];
         int width = printf("  --%s %s", option->name, option->argument ? option->argument : "");
         printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
     }
@@ -49,12 +42,12 @@ static void print_help(const struct command *command)
     printf("\nExample:\n  onnxgraph %s %s\n", command->name, command->example);
 }
 
-static struct option *getopt_table(const struct command *command)
+static struct option *getopt_table(const struct option_list *options)
 {
-    size_t count = count_options(command);
+    size_t count = options->count;
     struct option *table = allocate(count + 2, sizeof *table);
     for (size_t i = 0; i < count; i++) {
-        const struct command_option *option = &command->options[i];
+        const struct command_option *option = &options->items[i];
         int takes = option->argument != NULL ? required_argument : no_argument;
         table[i] = (struct option){option->name, takes, NULL, FIRST_OPTION + (int)i};
     }
@@ -63,10 +56,11 @@ static struct option *getopt_table(const struct command *command)
 }
 
 /* Returns false if help was asked for. */
-static bool parse_arguments(const struct command *command, int argc, char **argv,
+static bool parse_arguments(const struct option_list *options, int argc, char **argv,
                             struct invocation *call)
 {
-    struct option *table = getopt_table(command);
+    const struct command *command = call->command;
+    struct option *table = getopt_table(options);
     size_t count = 0;
     int code;
     opterr = 0;
@@ -102,17 +96,20 @@ static bool parse_arguments(const struct command *command, int argc, char **argv
 int run_command(const struct command *command, int argc, char **argv)
 {
     set_failure_context(command->name, command->answers_by_status ? EXIT_TROUBLE : EXIT_FAILURE);
+    struct option_list options = list_options(command);
     struct invocation call = {
+        .command = command,
         .operands = allocate(argc, sizeof(const char *)),
         .options = allocate(argc, sizeof(struct given_option)),
     };
     int status = EXIT_SUCCESS;
-    if (parse_arguments(command, argc, argv, &call))
+    if (parse_arguments(&options, argc, argv, &call))
         status = command->run(&call);
     else
-        print_help(command);
+        print_help(command, &options);
     free(call.operands);
     free(call.options);
+    free_options(&options);
     return status;
 }
 

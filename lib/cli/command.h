@@ -25,6 +25,7 @@ struct given_option {
 
 /** A command line, parsed. The options are in the order given. */
 struct invocation {
+    const struct command *command;
     /** NULL-terminated. */
     const char **operands;
     struct given_option *options;
@@ -41,6 +42,9 @@ struct command {
     const char *example;
     /** Ends with a nameless one. May be NULL. */
     const struct command_option *options;
+    /** It takes the options of these passes or groups too, "*" for all. Ends with NULL, or is NULL.
+     */
+    const char *const *passes;
     /** Exit status 1 is one of its answers, as with grep and diff, so a failure gives 2. */
     bool answers_by_status;
     /** @return The exit status. */
@@ -62,6 +66,7 @@ bool parse_integer(const char *text, int64_t *number);
 
 extern const struct command info_command, print_command, check_command, find_command, diff_command,
     dot_command, copy_command, extract_command, sort_command, prune_command, concat_command,
-    edit_command, infer_command, simplify_command, passes_command, optimize_command;
+    edit_command, infer_command, simplify_command, passes_command, optimize_command,
+    rewrite_command;
 
 #endif

@@ -371,7 +371,8 @@ def test_the_keep_list_is_read_however_it_was_saved(tmp_path, out):
         tool(*convert, "--keep-nodes-file", keep)
         assert out.read_bytes() == expected
     keep.write_bytes("\n".join(listed).encode("utf-16"))
-    assert "not UTF-8" in tool(*convert, "--keep-nodes-file", keep, status=1).stderr
+    tool(*convert, "--keep-nodes-file", keep)
+    assert out.read_bytes() == expected
     keep.write_text("")
     assert "names no node" in tool(*convert, "--keep-nodes-file", keep).stderr
     keep.write_text(listed[0] + "x")

@@ -34,6 +34,7 @@ COMMANDS = [
     "simplify",
     "passes",
     "optimize",
+    "rewrite",
 ]
 MANUAL = ROOT / "lib" / "cli" / "onnxgraph.1"
 

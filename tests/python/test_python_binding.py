@@ -24,7 +24,6 @@ PYTHON = ROOT / "lib" / "python"
 
 # C's shorthands, each with the Python that does the same through other calls.
 SHORTHANDS = {
-    "og_graph_model": "graph.model",
     "og_graph_add_input": "graph.add_input(value, dtype, shape)",
     "og_graph_add_output": "graph.add_output(value, dtype, shape)",
     "og_type_set_tensor": "type.dtype, type.shape = dtype, shape",

@@ -124,6 +124,10 @@ static int run(const struct invocation *call)
         for (size_t i = 0; i < count; i++)
             print_match(matches[i], i + 1);
     }
+    char *hint = count == 0 ? require(og_pattern_hint(pattern, model)) : NULL;
+    if (hint != NULL && *hint != '\0')
+        warn("%s", hint);
+    og_free(hint);
     for (size_t i = 0; i < list_count; i++)
         og_free(lists[i]);
     free(lists);

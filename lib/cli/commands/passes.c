@@ -16,6 +16,12 @@ static const struct {
     {OG_PASS_NEEDS_OPTIONS, "needs-options", true},
 };
 
+static const char *const option_kinds[] = {
+    [OG_OPTION_FLAG] = "flag",   [OG_OPTION_INTEGER] = "integer", [OG_OPTION_REAL] = "real",
+    [OG_OPTION_TEXT] = "text",   [OG_OPTION_TEXTS] = "texts",     [OG_OPTION_NODE] = "node",
+    [OG_OPTION_NODES] = "nodes",
+};
+
 static void print_pass(const og_pass *pass)
 {
     set_style(stdout, STYLE_BOLD);
@@ -28,7 +34,10 @@ static void print_pass(const og_pass *pass)
         printf(" [%s]", traits[i].name);
         set_style(stdout, STYLE_PLAIN);
     }
-    printf("\n    %s\n", og_pass_summary(pass));
+    printf("%s (%s)\n    %s\n", og_pass_runs_by_default(pass) ? " [default]" : "",
+           og_pass_group(pass), og_pass_summary(pass));
+    for (size_t i = 0; og_pass_option_name(pass, i) != NULL; i++)
+        printf("    --%s: %s\n", og_pass_option_name(pass, i), og_pass_option_summary(pass, i));
 }
 
 static json_t *encode_pass(const og_pass *pass)
@@ -38,8 +47,14 @@ static json_t *encode_pass(const og_pass *pass)
         if ((og_pass_flags(pass) & traits[i].flag) != 0)
             push(flags, json_string(traits[i].name));
     }
-    return json_pack("{ssssso}", "name", og_pass_name(pass), "summary", og_pass_summary(pass),
-                     "flags", flags);
+    json_t *options = json_array();
+    for (size_t i = 0; og_pass_option_name(pass, i) != NULL; i++)
+        push(options, json_pack("{ssssss}", "name", og_pass_option_name(pass, i), "kind",
+                                option_kinds[og_pass_option_kind(pass, i)], "summary",
+                                og_pass_option_summary(pass, i)));
+    return json_pack("{sssssosssbso}", "name", og_pass_name(pass), "summary", og_pass_summary(pass),
+                     "flags", flags, "group", og_pass_group(pass), "default",
+                     (int)og_pass_runs_by_default(pass), "options", options);
 }
 
 static int run(const struct invocation *call)

@@ -31,8 +31,10 @@ const struct command simplify_command = {
             LENIENT_OPTION,
             SKIP_OPTION,
             {"max-growth", "BYTES", "How much one fold may add (default 1024)"},
+            EXPLAIN_OPTION,
             JSON_OPTION,
             {0},
         },
+    .passes = (const char *const[]){"simplify", NULL},
     .run = run,
 };

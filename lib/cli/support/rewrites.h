@@ -1,4 +1,4 @@
-/* What `simplify` and `optimize` share: naming passes, and the report of what they did. */
+/* What the commands that run passes share: naming passes, and the report of what they did. */
 #ifndef SUPPORT_REWRITES_H
 #define SUPPORT_REWRITES_H
 
@@ -10,6 +10,18 @@
         "skip", "PASSES", "Do not run these passes" \
     }
 
+#define DRY_RUN_OPTION                                      \
+    {                                                       \
+        "dry-run", NULL, "Only report; OUT may be left out" \
+    }
+#define EXPLAIN_OPTION                                          \
+    {                                                           \
+        "explain", NULL, "Say why near matches were left alone" \
+    }
+
+/** For a command with the operands IN [OUT]: a usage error if it has neither OUT nor --dry-run. */
+void require_output(const struct invocation *call);
+
 /** @return The names from an option, after failing with the nearest if one is not a pass. */
 struct names option_passes(const struct invocation *call, const char *option);
 
@@ -19,21 +31,31 @@ struct rewrite {
     char *message;
 };
 
+struct remark {
+    struct rewrite about;
+    og_note_kind kind;
+    int64_t opset;
+};
+
 /** One run of passes. It must stay where it is from begin_run() to end_run(). */
 struct run {
     og_pass_options options;
-    struct names skipped;
+    struct names skipped, settings;
     struct progress_bar bar;
     struct rewrite *rewrites;
     size_t rewrite_count;
+    struct remark *notes;
+    size_t note_count;
     uint64_t nodes_before;
 };
 
-/** Fill in `run->options` for --skip, for progress and for the report. */
+/** Fill in `run->options` for --skip, --dry-run, --explain, the passes' options and the report. */
 void begin_run(struct run *run, og_model *model, const struct invocation *call);
 
 /**
  * Fail unless `status` is OG_OK, save the model unless the run was dry, report, and free both.
+ *
+ * Warnings go to standard error, and the other notes into the report.
  *
  * @param itemized  Give a line to each rewrite, rather than to each pass.
  */

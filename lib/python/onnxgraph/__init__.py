@@ -33,7 +33,8 @@ from ._match import Match
 from ._model import Fault, FaultKind, Model, from_bytes, from_onnx, load
 from ._native import version as _version
 from ._node import Node
-from ._passes import Pass, Rewrite, get_pass, passes
+from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes
+from ._rules import Rules
 from ._tensor import Tensor
 from ._type import Type, TypeKind
 
@@ -60,8 +61,12 @@ __all__ = [
     "Model",
     "Node",
     "NotFoundError",
+    "Note",
     "Pass",
+    "PassOption",
+    "Report",
     "Rewrite",
+    "Rules",
     "Tensor",
     "Type",
     "TypeKind",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 from . import _node
 from ._errors import NotFoundError
 from ._lock import Locking, interruptible
@@ -9,6 +11,7 @@ from ._native import (
     Pointer,
     check,
     checked,
+    decode,
     decode_each,
     decode_optional,
     encode,
@@ -93,6 +96,10 @@ def find_matches(graph: Pointer, root: Pointer, pattern: str, flags: int) -> lis
     count = ffi.new("size_t *")
     with interruptible(root):
         owner = ffi.gc(checked(lib.og_graph_match(graph, text, flags, count)), lib.og_free)
+    if not count[0]:
+        hint = ffi.gc(checked(lib.og_pattern_hint(text, lib.og_graph_model(graph))), lib.og_free)
+        if decode(hint):
+            warnings.warn(decode(hint), stacklevel=4)
     return [Match(pointer, owner, root) for pointer in ffi.unpack(owner, count[0])]
 
 

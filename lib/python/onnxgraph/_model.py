@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeAlias
 
-from . import _function, _graph, _node, _passes, _shapes
+from . import _function, _graph, _node, _passes, _rules, _shapes
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
 from ._lock import busy, interruptible, lock_of
@@ -183,7 +183,9 @@ class Model(Handle):
         dry_run: bool = False,
         max_growth: int = 1024,
         progress: Progress | None = None,
-    ) -> list[_passes.Rewrite]:
+        explain: bool = False,
+        **options: object,
+    ) -> _passes.Report:
         """Run the simplifying passes until none finds anything, and return what they did.
 
         Args:
@@ -192,11 +194,15 @@ class Model(Handle):
             max_growth: The most bytes by which a folded constant may exceed what it replaces.
             progress: Hears the nodes visited so far, and 0. What it raises undoes the whole run.
                 It cannot use the model.
+            explain: The report's notes also say why near matches were left alone.
+            options: The passes' own, as `Pass.options` lists them.
         """
-        rewrites: list[_passes.Rewrite] = []
-        with _passes.pass_options(rewrites, skip, dry_run, max_growth, progress) as options:
-            self._call(lib.og_model_simplify, options, NULL)
-        return rewrites
+        report = _passes.Report()
+        with _passes.pass_options(
+            report, skip, dry_run, max_growth, progress, explain, options
+        ) as native:
+            self._call(lib.og_model_simplify, native, NULL)
+        return report
 
     def run_passes(
         self,
@@ -204,41 +210,52 @@ class Model(Handle):
         *,
         dry_run: bool = False,
         max_growth: int = 1024,
-        keep_nodes: Iterable[str] = (),
         keep_op_types: Iterable[str] = (),
-        opset: int | None = None,
-        max_kernel: int | None = None,
-        start_node: str | None = None,
-        end_node: str | None = None,
         progress: Progress | None = None,
-    ) -> list[_passes.Rewrite]:
+        explain: bool = False,
+        **options: object,
+    ) -> _passes.Report:
         """Run passes in the order given, all or none of them, and return what they did.
 
         Args:
             names: As `onnxgraph.passes` lists them.
-            dry_run: As for `simplify`.
-            max_growth: As for `simplify`.
-            keep_nodes: For a change of precision, the names of the nodes that keep theirs.
-            keep_op_types: The same for whole operators.
-            opset: For a change of opset, the version to reach.
-            max_kernel: For splitting convolutions, the longest kernel side that stays whole.
-            start_node: For rebuilding attention, the name of the first block's first node.
-            end_node: The name of its last node.
-            progress: As for `simplify`.
+            keep_op_types: Another name for the option `keep_ops`.
+            options: The passes' own, as `Pass.options` lists them: `keep_nodes`, `opset`,
+                `max_kernel` and so on. One whose pass does not run gives a warning.
+
+        The others are as for `simplify`.
         """
-        rewrites: list[_passes.Rewrite] = []
+        report = _passes.Report()
         kept: list[Pointer] = []
-        with _passes.pass_options(rewrites, (), dry_run, max_growth, progress) as options:
-            options.keep_nodes, options.keep_node_count = _passes.name_list(keep_nodes, kept)
-            options.keep_op_types, options.keep_op_type_count = _passes.name_list(
-                keep_op_types, kept
-            )
-            options.opset = opset or 0
-            options.max_kernel = max_kernel or 0
-            options.start_node = _passes.optional_name(start_node, kept)
-            options.end_node = _passes.optional_name(end_node, kept)
-            self._call(lib.og_model_run_passes, *_passes.name_list(names, kept), options, NULL)
-        return rewrites
+        with _passes.pass_options(
+            report, (), dry_run, max_growth, progress, explain, options
+        ) as native:
+            native.keep_op_types, native.keep_op_type_count = _passes.name_list(keep_op_types, kept)
+            self._call(lib.og_model_run_passes, *_passes.name_list(names, kept), native, NULL)
+        return report
+
+    def rewrite(
+        self,
+        rules: _rules.RuleSource,
+        *,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        explain: bool = False,
+    ) -> _passes.Report:
+        """Apply rules such as "Pow(x:_, 2) => Mul(@x, @x)" until none fits; report each.
+
+        `rules` is a text, a `pathlib.Path` to a file, a list of those, or `Rules`. The others are
+        as for `simplify`. A rule that fits nowhere gives a warning. A result that the opset cannot
+        hold raises `UnsupportedError`, and one that does not fit its readers `GraphError`; the
+        model is then as it was.
+        """
+        compiled = _rules.as_rules(rules)
+        report = _passes.Report()
+        with _passes.pass_options(
+            report, dry_run=dry_run, progress=progress, explain=explain
+        ) as native:
+            self._call(lib.og_model_rewrite, compiled._c, native, NULL)
+        return report
 
     def infer_shapes(
         self, *, refresh: bool = False, lenient: bool = False, keep_outputs: bool = False
