@@ -58,6 +58,7 @@ static og_status add_rules(struct ogi_conversion *conversion, const struct ogi_r
 static og_status list_rules(struct ogi_conversion *conversion)
 {
     TRY(add_rules(conversion, ogi_remedies));
+    TRY(add_rules(conversion, ogi_resampling_rules));
     conversion->remedy_count = conversion->rules.count;
     TRY(add_rules(conversion, ogi_legacy_rules));
     for (const struct ogi_rule *const *list = ogi_decompositions; *list; list++)
@@ -121,7 +122,10 @@ static og_status convert_root(struct ogi_conversion *conversion, og_graph *root)
     conversion->target = target;
     og_status status = convert_nodes(conversion, root, from);
     conversion->target = wanted;
-    return status == OG_OK ? ogi_use_opset(conversion, root, target) : status;
+    TRY(status);
+    TRY(ogi_use_opset(conversion, root, target));
+    bool has_new_slices = from != target || conversion->has_replaced;
+    return target == 10 && has_new_slices ? ogi_guard_slices_10(conversion, root) : OG_OK;
 }
 
 static og_status convert_roots(struct ogi_conversion *conversion)

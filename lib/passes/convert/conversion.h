@@ -59,11 +59,15 @@ og_status ogi_convert_node(struct ogi_conversion *conversion, og_node *node, int
 /* Put a version in force for a graph and all that share its function. */
 og_status ogi_use_opset(const struct ogi_conversion *conversion, og_graph *graph, int64_t opset);
 
-/* Rules that rewrite a node without what an older version lacks (remedies.c, legacy.c). */
-extern const struct ogi_rule ogi_remedies[], ogi_legacy_rules[];
+/* Rules that rewrite a node without what an older version lacks (remedies.c, resampling.c,
+ * legacy.c). */
+extern const struct ogi_rule ogi_remedies[], ogi_resampling_rules[], ogi_legacy_rules[];
 
 /* A whole rewrite: compute in a wider type what `target` does not take, if that is exact. */
 og_status ogi_bridge_types(struct ogi_run *run, og_node *node, const og_schema *target);
+
+/* Once a graph is at opset 10: keep runtimes from misjudging the sizes of its Slices. */
+og_status ogi_guard_slices_10(struct ogi_conversion *conversion, og_graph *root);
 
 /* For a job: all of og_model_convert() but the IR version that is asked for. */
 og_status ogi_convert_domain(struct ogi_run *run, const char *domain,

@@ -11,6 +11,8 @@ lib_sources += files(
   'operator_filter.c',
   'raise_opset.c',
   'remedies.c',
+  'resampling.c',
+  'slice_10.c',
   'step.c',
   'steps_down.c',
   'steps_up.c',

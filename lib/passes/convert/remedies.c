@@ -271,31 +271,53 @@ static void resize_all_axes(struct ogi_site *site)
                                             : "none");
 }
 
-static bool has_plain_wrap(struct ogi_site *site)
+static bool has_modest_pads(struct ogi_site *site)
 {
     struct ogi_ints pads;
     if (!known_ints(site, "pads", &pads))
         return false;
     for (size_t i = 0; i < pads.count; i++)
-        if (pads.at[i] < 0 || pads.at[i] > UINT16_MAX)
-            return ogi_site_decline(site, "it crops, or pads by very much");
+        if (pads.at[i] < -UINT16_MAX || pads.at[i] > UINT16_MAX)
+            return ogi_site_decline(site, "it pads by very much");
     return true;
 }
 
-/* Each position of the result, modulo the length of the axis. */
-static void wrap_by_gathers(struct ogi_site *site)
+/* What is left after cropping is repeated. */
+static void wrap_axis(struct ogi_site *site, int64_t before, int64_t after, ogi_dim length)
 {
-    struct ogi_ints pads;
-    known_ints(site, "pads", &pads);
-    for (size_t axis = 0, rank = pads.count / 2; axis < rank; axis++) {
-        if (!pads.at[axis] && !pads.at[rank + axis])
-            continue;
-        bind_number(site, "axis", (int64_t)axis);
-        bind_number(site, "first", -pads.at[axis]);
-        bind_number(site, "more", pads.at[rank + axis]);
+    int64_t cropped = (before < 0 ? before : 0) + (after < 0 ? after : 0);
+    bind_number(site, "start", before < 0 ? -before : 0);
+    bind_number(site, "end", after < 0 ? after : INT64_MAX);
+    if (cropped)
+        bind_result(site, "x", "Slice(@x, @start, @end, @axis)");
+    if (before <= 0 && after <= 0)
+        return;
+    bind_number(site, "first", before > 0 ? -before : 0);
+    bind_number(site, "more", after > 0 ? after : 0);
+    bind_number(site, "end", INT64_MAX);
+    if ((before > after ? before : after) - cropped > ogi_dim_lowest(length))
         bind_result(site, "x",
                     "length:Gather(Shape(@x), @axis);"
                     "Gather[axis=@axis](@x, Mod(Range(@first, Add(@length, @more), 1), @length))");
+    else if (before > 0 && after > 0)
+        bind_result(site, "x",
+                    "Concat[axis=@axis](Slice(@x, @first, @end, @axis), @x,"
+                    "                   Slice(@x, [0], @more, @axis))");
+    else
+        bind_result(site, "x",
+                    before > 0 ? "Concat[axis=@axis](Slice(@x, @first, @end, @axis), @x)"
+                               : "Concat[axis=@axis](@x, Slice(@x, [0], @more, @axis))");
+}
+
+static void wrap_each_axis(struct ogi_site *site)
+{
+    const struct ogi_fact input = *ogi_site_fact(site, "x");
+    struct ogi_ints pads;
+    known_ints(site, "pads", &pads);
+    for (size_t axis = 0, rank = pads.count / 2; axis < rank; axis++) {
+        bind_number(site, "axis", (int64_t)axis);
+        wrap_axis(site, pads.at[axis], pads.at[rank + axis],
+                  (int)axis < input.rank ? input.dims[axis] : ogi_dim_unknown());
     }
 }
 
@@ -469,7 +491,8 @@ const struct ogi_rule ogi_remedies[] = {
     {"n:Pad(x:_, pads:_, value:_?, axes:_)",
      "Pad[mode=@n](@x, Gather(Concat[axis=0](@pads, @zeros), @picks), @value)", "pads every axis",
      .check = bind_pad_axes},
-    {"Pad[mode='wrap'](x:_, pads:_, _?)", "@x", "became Gathers", has_plain_wrap, wrap_by_gathers},
+    {"Pad[mode='wrap'](x:_, pads:_, _?)", "@x", "repeats its edges", has_modest_pads,
+     wrap_each_axis},
     {"n:Resize[axes](x:_, roi:_?, scales:_?, sizes:_?)",
      "Resize[@n, axes=none, roi=@roi, scales=@scales, sizes=@sizes](@x)", "scales every axis",
      bind_resize_axes, resize_all_axes},

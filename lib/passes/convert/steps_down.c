@@ -233,6 +233,41 @@ static void scatter_elements_11(struct ogi_opset_step *step)
     ogi_step_rename(step, "Scatter");
 }
 
+/* Negative indices came with opset 11. Runtimes took them before, but a compiler may not. */
+static void gather_11(struct ogi_opset_step *step)
+{
+    const struct ogi_fact *input = ogi_step_input(step, 0);
+    int64_t axis = ogi_step_integer(step, "axis", 0);
+    struct ogi_ints indices;
+    int rank = ogi_step_input(step, 1)->rank;
+    if (input->rank < 1 || !ogi_normalize_axes(&axis, 1, input->rank) || rank < 0 || rank > 1 ||
+        !ogi_dim_is_number(input->dims[axis]) ||
+        !ogi_get_ints(step->run, step->node, NULL, 1, &indices))
+        return;
+    bool has_negative = false;
+    for (size_t i = 0; i < indices.count; i++) {
+        has_negative |= indices.at[i] < 0;
+        indices.at[i] += indices.at[i] < 0 ? input->dims[axis].number : 0;
+    }
+    if (has_negative)
+        ogi_step_set(step, rank ? INTS("indices", indices.at, indices.count)
+                                : INTEGER("indices", indices.at[0]));
+}
+
+static void slice_11(struct ogi_opset_step *step)
+{
+    struct ogi_ints axes;
+    bool has_negative = false;
+    if (step->to < 10 || !ogi_get_ints(step->run, step->node, NULL, 3, &axes))
+        return;
+    for (size_t i = 0; i < axes.count; i++)
+        has_negative |= axes.at[i] < 0;
+    if (has_negative && ogi_normalize_axes(axes.at, axes.count, ogi_step_input(step, 0)->rank))
+        ogi_step_set(step, INTS("axes", axes.at, axes.count));
+    else if (has_negative)
+        refuse_feature(step, 11, "counts an axis from the back of a value of unknown rank");
+}
+
 static void top_k_11(struct ogi_opset_step *step)
 {
     ogi_step_drop(step, "sorted");
@@ -277,7 +312,7 @@ static int64_t item_of(const og_operand *list, size_t index, int64_t fallback)
 
 /*
  * Get pads with which rounding down makes the windows that rounding up does. `overhangs` is set if
- * a last window is left out for starting in the padding. False if a size is not known.
+ * a last window is left out for starting in the padding. False if that takes an unknown size.
  */
 static bool pads_for_ceiling(struct ogi_opset_step *step, int64_t *pads, size_t rank,
                              bool *overhangs)
@@ -299,8 +334,13 @@ static bool pads_for_ceiling(struct ogi_opset_step *step, int64_t *pads, size_t 
         pads[rank + i] = sizes[4];
         if (stride == 1)
             continue;
-        if (!ogi_dim_is_number(input->dims[i + 2]) || !ogi_dim_is_modest(input->dims[i + 2]))
-            return false;
+        if (!ogi_dim_is_number(input->dims[i + 2]) || !ogi_dim_is_modest(input->dims[i + 2])) {
+            /* This suits any length, unless a window can start in the padding. */
+            pads[rank + i] += stride - 1;
+            if (pads[rank + i] >= sizes[0])
+                return false;
+            continue;
+        }
         int64_t end = pads[i] + input->dims[i + 2].number;
         int64_t last = (end + pads[rank + i] - window + stride - 1) / stride * stride;
         *overhangs |= last >= end;
@@ -316,9 +356,16 @@ static void round_down(struct ogi_opset_step *step, bool is_needed)
     int rank = ogi_step_input(step, 0)->rank - 2;
     int64_t pads[2 * OGI_MAX_RANK];
     bool overhangs = false;
-    if (!ogi_step_integer(step, "ceil_mode", 0) || rank < 1 ||
-        !ogi_step_says(step, "auto_pad", "NOTSET") ||
-        !pads_for_ceiling(step, pads, (size_t)rank, &overhangs) || !(is_needed || overhangs))
+    if (!ogi_step_integer(step, "ceil_mode", 0) || !ogi_step_says(step, "auto_pad", "NOTSET"))
+        return;
+    if (rank < 1 || !pads_for_ceiling(step, pads, (size_t)rank, &overhangs)) {
+        if (is_needed)
+            refuse_feature(step, 10, "has a ceil_mode, and axes whose lengths are not known");
+        step->assumption = "the runtime leaves out a pooling window that starts in the padding, "
+                           "which only opset 22 demands";
+        return;
+    }
+    if (!is_needed && !overhangs)
         return;
     og_operand old = ogi_step_operand(step, "pads"), list = INTS("pads", pads, 2 * (size_t)rank);
     if (ogi_step_integer(step, "count_include_pad", 0) && !ogi_operand_equals(&list, &old)) {
@@ -469,6 +516,7 @@ const struct ogi_change ogi_changes_down[] = {
     {"DequantizeLinear", 13, quantization_13},
     {"Dropout", 12, dropout_12},
     {"Dropout", 10, dropout_10},
+    {"Gather", 11, gather_11},
     {"Gemm", 29, gemm_29},
     {"GridSample", 20, grid_sample_20},
     {"Hardmax", 13, softmax_13},
@@ -494,6 +542,7 @@ const struct ogi_change ogi_changes_down[] = {
     {"Scatter*", 18, scatter_18},
     {"ScatterElements", 11, scatter_elements_11},
     {"Shape", 15, shape_15},
+    {"Slice", 11, slice_11},
     {"*Softmax", 13, softmax_13},
     {"Split", 18, split_18},
     {"TopK", 11, top_k_11},
