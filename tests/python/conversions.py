@@ -1,4 +1,4 @@
-"""What the tests of to-float16 and raise-opset share."""
+"""What the tests of to-float16, raise-opset and convert share."""
 
 from collections import defaultdict
 
@@ -23,6 +23,15 @@ def converted(model, name, **options):
     return onnx.load_from_string(loaded.to_bytes())
 
 
+def fitted(model, **target):
+    """What `Model.convert` makes of it, which must pass the checker."""
+    loaded = onnxgraph.from_onnx(model)
+    loaded.convert(**target)
+    result = onnx.load_from_string(loaded.to_bytes())
+    onnx.checker.check_model(result, full_check=True)
+    return result
+
+
 def from_text(opset, graph, functions=""):
     """Outputs without a type get the one that onnx infers."""
     header = f'<ir_version: 8, opset_import: ["": {opset}, "local": 1]>'
@@ -31,6 +40,11 @@ def from_text(opset, graph, functions=""):
     for output, known in zip(model.graph.output, inferred.graph.output, strict=True):
         output.type.CopyFrom(known.type)
     return model
+
+
+def one(opset, statement, inputs="float[2,3,4,5] x", outputs="y", constants=""):
+    """A model whose outputs get the types that onnx infers, unless they are given."""
+    return from_text(opset, f"({inputs}) => ({outputs}) <{constants}> {{ {statement} }}")
 
 
 def runs(model, feeds):

@@ -9,7 +9,7 @@ from onnx import defs, parser, reference
 
 import onnxgraph
 from auto_optimizer import OnnxGraph
-from conversions import SCHEMAS, converted, from_text, node_cases, runs
+from conversions import SCHEMAS, converted, node_cases, one, runs
 from support import CASES, MODELS, assert_close, assert_same_outputs, random_feeds, run_model
 
 NEWEST = defs.onnx_opset_version()
@@ -21,11 +21,6 @@ def raised(model, opset):
     result = converted(model, "raise-opset", opset=opset)
     assert {item.version for item in result.opset_import if item.domain == ""} == {opset}
     return result
-
-
-def one(opset, statement, inputs="float[2,3,4,5] x", outputs="y", constants=""):
-    """A model whose outputs get the types that onnx infers, unless they are given."""
-    return from_text(opset, f"({inputs}) => ({outputs}) <{constants}> {{ {statement} }}")
 
 
 def batch_norm(opset, attributes, shape, outputs="y"):

@@ -26,7 +26,7 @@ const struct command prune_command = {
     .options =
         (const struct command_option[]){
             {"unused-inputs", NULL, "Also remove the inputs that nothing reads"},
-            {"unused-opsets", NULL, "Also drop the imports that nothing uses"},
+            {"unused-opsets", NULL, "Also drop unused and repeated imports"},
             {0},
         },
     .run = run,

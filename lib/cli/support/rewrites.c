@@ -118,9 +118,11 @@ static void report_json(FILE *out, const struct run *run, json_t *nodes_after)
         put(note, "opset", each->opset != 0 ? json_integer(each->opset) : json_null());
         push(notes, note);
     }
-    write_document(out,
-                   json_pack("{sosososo}", "nodes_before", encode_count(run->nodes_before),
-                             "nodes_after", nodes_after, "rewrites", rewrites, "notes", notes));
+    json_t *report = json_pack("{sosososo}", "nodes_before", encode_count(run->nodes_before),
+                               "nodes_after", nodes_after, "rewrites", rewrites, "notes", notes);
+    if (run->details != NULL && json_object_update(report, run->details) != 0)
+        require_memory(NULL);
+    write_document(out, report);
 }
 
 static void write_rewrite(FILE *out, const struct rewrite *rewrite, const char *lead)
@@ -219,6 +221,7 @@ void end_run(struct run *run, og_status status, og_model *model, const struct in
     if (has_option(call, "json")) {
         report_json(out, run, dry ? json_null() : encode_count(nodes_after));
     } else {
+        fputs(run->summary != NULL ? run->summary : "", out);
         (itemized ? report_each : report_totals)(out, run);
         report_notes(out, run);
         write_count(out, run->rewrite_count);
@@ -237,6 +240,8 @@ void end_run(struct run *run, og_status status, og_model *model, const struct in
     for (size_t i = 0; i < run->note_count; i++)
         free_rewrite(&run->notes[i].about);
     free(run->notes);
+    free(run->summary);
+    json_decref(run->details);
     free_names(&run->settings);
     free(run->rewrites);
     free_names(&run->skipped);

@@ -2,6 +2,7 @@
 #ifndef SUPPORT_REWRITES_H
 #define SUPPORT_REWRITES_H
 
+#include "support/json.h"
 #include "support/names.h"
 #include "support/progress.h"
 
@@ -47,6 +48,9 @@ struct run {
     struct remark *notes;
     size_t note_count;
     uint64_t nodes_before;
+    /** A command may give these up: lines to open the report, or more keys for its JSON. */
+    char *summary;
+    json_t *details;
 };
 
 /** Fill in `run->options` for --skip, --dry-run, --explain, the passes' options and the report. */

@@ -16,6 +16,7 @@ from ._function import Function
 from ._attribute import Attribute, AttributeKind, Attributes
 from ._compare import Difference, compare
 from ._compose import concat
+from ._convert import ConversionError, ConversionReport, Misfit
 from ._errors import (
     ArgumentError,
     Error,
@@ -58,6 +59,9 @@ __all__ = [
     "LimitError",
     "MissingFileError",
     "Match",
+    "ConversionError",
+    "ConversionReport",
+    "Misfit",
     "Model",
     "Node",
     "NotFoundError",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeAlias
 
-from . import _function, _graph, _node, _passes, _rules, _shapes
+from . import _convert, _function, _graph, _node, _passes, _rules, _shapes
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
 from ._lock import busy, interruptible, lock_of
@@ -255,6 +255,38 @@ class Model(Handle):
             report, dry_run=dry_run, progress=progress, explain=explain
         ) as native:
             self._call(lib.og_model_rewrite, compiled._c, native, NULL)
+        return report
+
+    def convert(
+        self,
+        opset: int | None = None,
+        *,
+        ir_version: int | None = None,
+        without: Iterable[str] = (),
+        ops: Iterable[str] | None = None,
+        standard_only: bool = False,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> _convert.ConversionReport:
+        """Fit the model to an opset and a list of operators, or raise `ConversionError`.
+
+        Args:
+            opset: A later one, or an earlier one from 9 on.
+            ir_version: By default it follows the opset, as far as the content allows.
+            without: Operators to spell out in others, such as "Gelu" or "com.microsoft::Gelu".
+            ops: All operators but these are spelled out.
+            standard_only: Spell out ONNX Runtime's operators, and inline local functions.
+            dry_run: Change nothing. The report's `misfits` also has those that would be refused.
+            progress: As for `simplify`.
+        """
+        report = _convert.ConversionReport()
+        with (
+            _convert.convert_options(
+                report, opset, ir_version, without, ops, standard_only, dry_run
+            ) as target,
+            _passes.pass_options(report, dry_run=dry_run, progress=progress) as native,
+        ):
+            self._call(lib.og_model_convert, target, native, NULL)
         return report
 
     def infer_shapes(
