@@ -2,6 +2,7 @@
 #include "rewrite/pass.h"
 
 #include "ir/dtype.h"
+#include "ops/rule.h"
 
 bool ogi_is_one_of(const char *text, const char *const *list)
 {
@@ -70,7 +71,8 @@ bool ogi_can_replace(const og_node *node, const char *value)
 og_node *ogi_producer(const og_node *node, size_t index, const char *op_type)
 {
     og_node *producer = og_node_producer(node, index);
-    if (!producer || og_node_graph(producer) != og_node_graph(node))
+    if (!producer || og_node_graph(producer) != og_node_graph(node) ||
+        ogi_has_attribute_reference(producer))
         return NULL;
     return !op_type || og_node_is(producer, op_type) ? producer : NULL;
 }
@@ -121,6 +123,8 @@ og_node *ogi_sole_producer(const og_node *node, size_t index, const char *op_typ
 og_node *ogi_sole_reader(const og_node *node, const char *op_type)
 {
     og_node *reader = only_user(og_node_graph(node), og_node_output(node, 0));
+    if (ogi_has_attribute_reference(reader))
+        return NULL;
     return !op_type || og_node_is(reader, op_type) ? reader : NULL;
 }
 

@@ -38,7 +38,8 @@ bool ogi_is_removable_initializer(og_graph *graph, const char *value);
 bool ogi_reads_only_constants(const og_node *node);
 /* Whether, besides, there is an evaluator for it. */
 bool ogi_can_evaluate(const og_node *node);
-/* The producer of an input, if it is this operator (NULL: any) and in the same graph. */
+/* The producer of an input, if it is this operator (NULL: any) and in the same graph. This call
+ * and the next two give no node that takes an attribute from a function's caller. */
 og_node *ogi_producer(const og_node *node, size_t index, const char *op_type);
 /* The same, if also nothing but `node` needs that value, not even a graph output. */
 og_node *ogi_sole_producer(const og_node *node, size_t index, const char *op_type);

@@ -3,6 +3,7 @@
 
 #include "ir/element.h"
 #include "ir/journal.h"
+#include "ops/rule.h"
 #include "rewrite/rule.h"
 
 enum {
@@ -93,14 +94,6 @@ static og_status note_progress(struct ogi_run *run)
     return OG_OK;
 }
 
-static bool refers_to_caller(const og_node *node)
-{
-    for (size_t i = 0; i < og_node_attr_count(node); i++)
-        if (*og_attr_reference(og_node_attr(node, i)))
-            return true;
-    return false;
-}
-
 /* After a rewrite the node may be another operator, and goes on to the later members. */
 static og_status offer_node(struct ogi_run *run, struct team *team, og_node *node)
 {
@@ -131,7 +124,7 @@ static og_status visit_node(struct ogi_run *run, struct team *team, og_node *nod
         TRY(note_progress(run));
     FOR_EACH_SUBGRAPH (subgraph, node)
         TRY(visit_graph(run, team, subgraph));
-    if (og_node_is_removed(node) || (team->is_in_function && refers_to_caller(node)))
+    if (og_node_is_removed(node) || (team->is_in_function && ogi_has_attribute_reference(node)))
         return OG_OK;
     og_status status = offer_node(run, team, node);
     ogi_arena_free(&run->scratch);

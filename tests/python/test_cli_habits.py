@@ -35,6 +35,7 @@ COMMANDS = [
     "passes",
     "optimize",
     "rewrite",
+    "fuse",
     "convert",
 ]
 MANUAL = ROOT / "lib" / "cli" / "onnxgraph.1"

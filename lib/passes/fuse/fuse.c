@@ -8,7 +8,7 @@ static og_status fuse(struct ogi_run *run, const void *context)
 {
     (void)context;
     const og_pass *raise = og_pass_find("raise-opset");
-    if (ogi_option_integer(run, "opset", 0))
+    if (ogi_option_integer(run, "opset", INT64_MIN) != INT64_MIN)
         TRY(ogi_run_team(run, &raise, 1));
     TRY(ogi_run_all(run, OG_PASS_SIMPLIFY, NULL));
     size_t rewrites = run->rewrites;

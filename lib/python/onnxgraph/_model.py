@@ -204,6 +204,29 @@ class Model(Handle):
             self._call(lib.og_model_simplify, native, NULL)
         return report
 
+    def fuse(
+        self,
+        *,
+        opset: int | None = None,
+        skip: Iterable[str] = (),
+        dry_run: bool = False,
+        max_growth: int = 1024,
+        progress: Progress | None = None,
+        explain: bool = False,
+        **options: object,
+    ) -> _passes.Report:
+        """Simplify, and form standard operators such as LayerNormalization from their formulas.
+
+        `opset` raises the model first, or raises `UnsupportedError`. Each operator that only a
+        later opset has gives a "needs-opset" note. The others are as for `simplify`.
+        """
+        report = _passes.Report()
+        with _passes.pass_options(
+            report, skip, dry_run, max_growth, progress, explain, {"opset": opset, **options}
+        ) as native:
+            self._call(lib.og_model_fuse, native, NULL)
+        return report
+
     def run_passes(
         self,
         names: Iterable[str],
