@@ -24,20 +24,17 @@ static const char *enter(struct ogi_run *run, const og_node *node, const char *v
             status = ogi_array_reshape(&array, &array, dims, (size_t)rank + 1);
         return ogi_add_result(run, "2d", status, &array);
     }
-    og_node *entry = ogi_add_named_node(run, "Unsqueeze", INPUTS(value), "Unsqueeze_before_%s",
-                                        og_node_label(node));
-    og_node_set_axes(entry, &axis, 1);
-    return og_node_output(entry, 0);
+    return ogi_build_named(run, "Unsqueeze", ARGS(VALUE(value), INTS("axes", &axis, 1)),
+                           "Unsqueeze_before_%s", og_node_label(node));
 }
 
-static og_node *leave(struct ogi_run *run, const og_node *node, size_t port,
-                      const struct ogi_fact *fact)
+static const char *leave(struct ogi_run *run, const og_node *node, size_t port,
+                         const struct ogi_fact *fact)
 {
     (void)fact;
-    og_node *exit = ogi_add_named_node(run, "Squeeze", INPUTS(og_node_output(node, port)),
-                                       "Squeeze_after_%s_%zu", run->subject, port);
-    og_node_set_axes(exit, (const int64_t[]){HEIGHT}, 1);
-    return exit;
+    return ogi_build_named(run, "Squeeze",
+                           ARGS(VALUE(og_node_output(node, port)), INTEGER("axes", HEIGHT)),
+                           "Squeeze_after_%s_%zu", run->subject, port);
 }
 
 static const struct ogi_axis_layout with_height = {enter, leave};

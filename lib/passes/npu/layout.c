@@ -69,7 +69,7 @@ void ogi_layout_move(struct ogi_run *run, const struct ogi_axis_layout *layout, 
         og_node_set_output(node, port, og_graph_new_value_name(run->graph, value));
         if (!ogi_is_used(run->graph, value))
             continue;
-        og_node *exit = layout->leave(run, node, port, fact);
+        og_node *exit = og_graph_get_prev_node(run->graph, layout->leave(run, node, port, fact));
         og_node_set_output(exit, 0, value);
         ogi_rewrite_check(run, ogi_layout_note(run, run->graph, value, og_node_output(node, port)));
         first_exit = first_exit ? first_exit : exit;

@@ -14,9 +14,9 @@
 struct ogi_axis_layout {
     /* Give `value`, which `node` reads, in the new layout. */
     const char *(*enter)(struct ogi_run *run, const og_node *node, const char *value);
-    /* Add a node that brings an output back to what `fact` says. */
-    og_node *(*leave)(struct ogi_run *run, const og_node *node, size_t port,
-                      const struct ogi_fact *fact);
+    /* Give an output as `fact` says it was, from a new node. */
+    const char *(*leave)(struct ogi_run *run, const og_node *node, size_t port,
+                         const struct ogi_fact *fact);
 };
 
 /* If a moved node of this graph computes the value, its name in the new layout; else NULL. */

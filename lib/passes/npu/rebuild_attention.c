@@ -15,17 +15,11 @@ struct builder {
     uint64_t index;
 };
 
-static og_node *add(const struct builder *builder, const char *part, const char *label,
-                    const char *op_type, const char *first, const char *second)
+static const char *add(const struct builder *builder, const char *part, const char *label,
+                       const char *op_type, const char *first, og_operand second)
 {
-    return ogi_add_named_node(builder->run, op_type, (const char *[]){first, second},
-                              second ? 2 : 1, "%llu.%s_%s", (unsigned long long)builder->index,
-                              part, label);
-}
-
-static const char *result_of(const og_node *node)
-{
-    return og_node_output(node, 0);
+    return ogi_build_named(builder->run, op_type, ARGS(VALUE(first), second), "%llu.%s_%s",
+                           (unsigned long long)builder->index, part, label);
 }
 
 /* A constant of the block's type, whose elements are all `number`. */
@@ -59,23 +53,8 @@ static const char *add_projection(const struct builder *builder, const char *par
                        : width == projection->width
                            ? og_tensor_name(projection->bias)
                            : ogi_add_columns(run, projection->bias, projection->first, width);
-    og_node *product = add(builder, part, "matmul", "MatMul", input, weight);
-    return result_of(add(builder, part, "add", "Add", result_of(product), bias));
-}
-
-static const char *add_transpose(const struct builder *builder, const char *part, const char *label,
-                                 const char *value, const int64_t perm[4])
-{
-    og_node *transpose = add(builder, part, label, "Transpose", value, NULL);
-    og_node_set_ints(transpose, "perm", perm, 4);
-    return result_of(transpose);
-}
-
-static const char *add_reshape(const struct builder *builder, const char *part, const char *value,
-                               const int64_t *dims, size_t rank)
-{
-    const char *target = ogi_add_ints(builder->run, "shape", dims, rank);
-    return result_of(add(builder, part, "reshape", "Reshape", value, target));
+    const char *product = add(builder, part, "matmul", "MatMul", input, VALUE(weight));
+    return add(builder, part, "add", "Add", product, VALUE(bias));
 }
 
 /* The mask to add, with a row for each token. Blocks that share a mask share this too. */
@@ -93,15 +72,15 @@ static const char *add_mask(const struct builder *builder)
         return note ? note->pointer : NULL;
     const char *mask = block->mask;
     if (block->subtracts_mask)
-        mask = result_of(add(builder, "mask", "neg", "Neg", mask, NULL));
-    const char *target = ogi_add_ints(builder->run, "mask_shape", dims, 4);
-    note->pointer = (void *)result_of(add(builder, "mask", "expand", "Expand", mask, target));
+        mask = add(builder, "mask", "neg", "Neg", mask, VALUE(""));
+    note->pointer = (void *)add(builder, "mask", "expand", "Expand", mask, INTS(NULL, dims, 4));
     return note->pointer;
 }
 
 static const char *add_context(const struct builder *builder, const char *input)
 {
     static const int64_t heads_first[] = {0, 2, 1, 3};
+    static const int64_t tokens_last[] = {0, 1, 3, 2};
     const struct ogi_attention *block = builder->block;
     const int64_t *dims = block->dims;
     const int64_t cut[] = {dims[OGI_BATCH], dims[OGI_TOKEN], dims[OGI_HEAD], dims[OGI_FEATURE]};
@@ -110,22 +89,22 @@ static const char *add_context(const struct builder *builder, const char *input)
     for (size_t i = 0; i < 3; i++) {
         const char *value =
             add_projection(builder, head_labels[i], &block->heads[i], input, rows[1]);
-        value = add_reshape(builder, head_labels[i], value, cut, 4);
-        heads[i] = add_transpose(builder, head_labels[i], "transpose", value, heads_first);
+        value = add(builder, head_labels[i], "reshape", "Reshape", value, INTS(NULL, cut, 4));
+        heads[i] = add(builder, head_labels[i], "transpose", "Transpose", value,
+                       INTS("perm", heads_first, 4));
     }
-    heads[1] = add_transpose(builder, "k", "transpose2", heads[1], (const int64_t[]){0, 1, 3, 2});
+    heads[1] = add(builder, "k", "transpose2", "Transpose", heads[1], INTS("perm", tokens_last, 4));
 
-    const char *value = result_of(add(builder, "qk", "matmul", "MatMul", heads[0], heads[1]));
+    const char *value = add(builder, "qk", "matmul", "MatMul", heads[0], VALUE(heads[1]));
     const char *scale = add_filled(builder, "scale", block->scale, NULL, 0);
-    value = result_of(ogi_add_named_node(builder->run, "Mul", INPUTS(value, scale), "bert_%llu.mul",
-                                         (unsigned long long)builder->index));
+    value = ogi_build_named(builder->run, "Mul", ARGS(VALUE(value), VALUE(scale)), "bert_%llu.mul",
+                            (unsigned long long)builder->index);
     if (block->mask)
-        value = result_of(add(builder, "mask", "add", "Add", value, add_mask(builder)));
-    og_node *softmax = add(builder, "qk", "softmax", "Softmax", value, NULL);
-    og_node_set_int(softmax, "axis", 3);
-    value = result_of(add(builder, "context", "matmul", "MatMul", result_of(softmax), heads[2]));
-    value = add_transpose(builder, "context", "transpose", value, heads_first);
-    return add_reshape(builder, "context", value, rows, 2);
+        value = add(builder, "mask", "add", "Add", value, VALUE(add_mask(builder)));
+    value = add(builder, "qk", "softmax", "Softmax", value, INTEGER("axis", 3));
+    value = add(builder, "context", "matmul", "MatMul", value, VALUE(heads[2]));
+    value = add(builder, "context", "transpose", "Transpose", value, INTS("perm", heads_first, 4));
+    return add(builder, "context", "reshape", "Reshape", value, INTS(NULL, rows, 2));
 }
 
 /* The pass's notes for a whole model. */
@@ -142,14 +121,16 @@ static og_status rebuild(struct ogi_run *run, const struct ogi_attention *block,
     TRY(ogi_rewrite_begin(run, block->end));
     const char *input = ogi_layout_enter(run, &ogi_rows, block->end, block->heads[0].input);
     const char *zeros = add_filled(&builder, "zeros", 0, &block->heads[0].depth, 1);
-    const char *value = result_of(add(&builder, "start", "add", "Add", input, zeros));
+    const char *value = add(&builder, "start", "add", "Add", input, VALUE(zeros));
     const char *residual = block->residual == block->heads[0].input
                                ? value
                                : ogi_layout_enter(run, &ogi_rows, block->end, block->residual);
     value = add_context(&builder, value);
     value = add_projection(&builder, "output", &block->output, value, block->output.width);
-    og_node *end = add(&builder, "end", "add", "Add", value, residual);
-    ogi_take_over(run, block->end, result->rank == 2 ? end : ogi_rows.leave(run, end, 0, result));
+    value = add(&builder, "end", "add", "Add", value, VALUE(residual));
+    if (result->rank != 2)
+        value = ogi_rows.leave(run, og_graph_get_prev_node(run->graph, value), 0, result);
+    ogi_put_results(run, block->end, &value, 1);
     return ogi_rewrite_commit(run, "rebuilt as attention block %llu", (unsigned long long)index);
 }
 

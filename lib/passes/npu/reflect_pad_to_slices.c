@@ -43,20 +43,26 @@ static bool get_padding(struct ogi_run *run, const og_node *node, struct padding
     return pads_any;
 }
 
-/* Give `concat` the `count` rows of `value` from row `first` downwards. */
-static void add_border(struct ogi_run *run, og_node *concat, const char *value, int64_t axis,
+/* The operands of a Concat: the axis, the data and the pieces of both borders. */
+struct joining {
+    og_operand operands[2 + 2 * MOST_ROWS];
+    size_t count;
+    int64_t axis;
+    bool can_reverse;
+};
+
+/* Add the `count` rows of `value` from row `first` downwards. */
+static void add_border(struct ogi_run *run, struct joining *joining, const char *value,
                        int64_t first, int64_t count)
 {
-    int64_t rows = ogi_node_opset(concat) < FIRST_OPSET_WITH_STEPS ? 1 : count;
+    int64_t rows = joining->can_reverse ? count : 1;
     for (int64_t row = first; row > first - count; row -= rows) {
-        struct ogi_slice slice = {.starts = {1, {row}},
-                                  .ends = {1, {rows == 1 ? row + 1 : row - rows}},
-                                  .axes = {1, {axis}},
-                                  .steps = {1, {rows == 1 ? 1 : -1}}};
-        og_node *border = ogi_add_named_node(run, "Slice", INPUTS(value), "%s_%s_%" PRId64,
-                                             run->subject, first < 0 ? "back" : "front", axis);
-        ogi_set_slice(run, border, &slice);
-        og_node_add_input(concat, og_node_output(border, 0));
+        const og_operand slice[] = {VALUE(value), INTEGER("starts", row),
+                                    INTEGER("ends", rows == 1 ? row + 1 : row - rows),
+                                    INTEGER("axes", joining->axis), INTEGER("steps", -1)};
+        joining->operands[joining->count++] = VALUE(
+            ogi_build_named(run, "Slice", slice, COUNT_OF(slice) - (rows == 1), "%s_%s_%" PRId64,
+                            run->subject, first < 0 ? "back" : "front", joining->axis));
     }
 }
 
@@ -69,24 +75,23 @@ static og_status visit(struct ogi_run *run, og_node *node)
 
     TRY(ogi_rewrite_begin(run, node));
     const char *value = og_node_input(node, 0);
-    og_node *concat = NULL;
     for (size_t i = 0; i < padding.axes.count; i++) {
         int64_t axis = padding.axes.at[i];
         int64_t front = padding.pads.at[i];
         int64_t back = padding.pads.at[padding.axes.count + i];
         if (!front && !back)
             continue;
-        concat =
-            ogi_add_named_node(run, "Concat", NULL, 0, "%s_concat_%" PRId64, run->subject, axis);
-        og_node_set_int(concat, "axis", axis);
-        add_border(run, concat, value, axis, front, front);
-        og_node_add_input(concat, value);
-        add_border(run, concat, value, axis, -2, back);
-        og_graph_place_node(run->graph, concat, node);
-        ogi_rewrite_touch(run, concat);
-        value = og_node_output(concat, 0);
+        struct joining joining = {{{.name = "axis", .ints = &axis}},
+                                  1,
+                                  axis,
+                                  ogi_node_opset(node) >= FIRST_OPSET_WITH_STEPS};
+        add_border(run, &joining, value, front, front);
+        joining.operands[joining.count++] = VALUE(value);
+        add_border(run, &joining, value, -2, back);
+        value = ogi_build_named(run, "Concat", joining.operands, joining.count,
+                                "%s_concat_%" PRId64, run->subject, axis);
     }
-    ogi_take_over(run, node, concat);
+    ogi_put_results(run, node, &value, 1);
     return ogi_rewrite_commit(run, "replaced by reversed Slices and Concat");
 }
 

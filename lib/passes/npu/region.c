@@ -21,15 +21,16 @@ bool ogi_can_slice(const og_node *node, ogi_dim size)
     return ogi_node_opset(node) != 10 || ogi_dim_is_number(size);
 }
 
-og_node *ogi_add_named_node(struct ogi_run *run, const char *op_type, const char *const *inputs,
-                            size_t input_count, const char *format, ...)
+const char *ogi_build_named(struct ogi_run *run, const char *op_type, const og_operand *operands,
+                            size_t operand_count, const char *format, ...)
 {
     char name[OGI_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     ogi_format_message(name, format, arguments);
     va_end(arguments);
-    return ogi_add_node_as(run, name, op_type, inputs, input_count);
+    struct ogi_node_spec spec = {op_type, operands, operand_count, .name = name};
+    return og_node_output(ogi_build_node(run, &spec), 0);
 }
 
 const char *ogi_add_result(struct ogi_run *run, const char *label, og_status status,
@@ -49,11 +50,4 @@ const char *ogi_add_columns(struct ogi_run *run, const og_tensor *tensor, int64_
     if (status == OG_OK)
         status = ogi_array_slice(&array, &array, array.rank - 1, first, count, 1);
     return ogi_add_result(run, "columns", status, &array);
-}
-
-void ogi_take_over(struct ogi_run *run, og_node *node, og_node *successor)
-{
-    ogi_rewrite_touch(run, node);
-    og_graph_remove_node(run->graph, node);
-    og_node_set_output(successor, 0, og_node_output(node, 0));
 }

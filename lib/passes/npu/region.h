@@ -13,16 +13,14 @@ bool ogi_can_slice(const og_node *node, ogi_dim size);
 
 /* The rest is for use in a rewrite. */
 
-/* Like ogi_add_node(), with this name rather than one made from the subject. */
-og_node *ogi_add_named_node(struct ogi_run *run, const char *op_type, const char *const *inputs,
-                            size_t input_count, const char *format, ...) OGI_PRINTF(5, 6);
+/* Like ogi_build(), with this name for the node: scripts for auto_optimizer look for it. */
+const char *ogi_build_named(struct ogi_run *run, const char *op_type, const og_operand *operands,
+                            size_t operand_count, const char *format, ...) OGI_PRINTF(5, 6);
 /* Like ogi_add_array(), for the result of arithmetic that ended with `status`. It is released. */
 const char *ogi_add_result(struct ogi_run *run, const char *label, og_status status,
                            struct ogi_array *array);
 /* A new constant: `count` positions of a tensor's last axis. */
 const char *ogi_add_columns(struct ogi_run *run, const og_tensor *tensor, int64_t first,
                             int64_t count);
-/* Remove `node`, and give its output 0, by name, to a new node whose own nothing reads yet. */
-void ogi_take_over(struct ogi_run *run, og_node *node, og_node *successor);
 
 #endif

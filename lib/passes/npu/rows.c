@@ -23,20 +23,19 @@ static const char *enter(struct ogi_run *run, const og_node *node, const char *v
     struct rows rows;
     if (fact->rank <= 2 || !get_rows(fact, &rows))
         return value;
-    const char *target = ogi_add_ints(run, "rows", rows.dims, 2);
-    return og_node_output(ogi_add_named_node(run, "Reshape", INPUTS(value, target),
-                                             "Reshape_before_%s", og_node_label(node)),
-                          0);
+    return ogi_build_named(run, "Reshape", ARGS(VALUE(value), INTS(NULL, rows.dims, 2)),
+                           "Reshape_before_%s", og_node_label(node));
 }
 
-static og_node *add_exit(struct ogi_run *run, const og_node *node, size_t port,
-                         const struct ogi_fact *fact)
+static const char *add_exit(struct ogi_run *run, const og_node *node, size_t port,
+                            const struct ogi_fact *fact)
 {
     int64_t dims[OGI_MAX_RANK];
     ogi_fact_static_shape(fact, dims);
-    const char *target = ogi_add_ints(run, "shape", dims, (size_t)fact->rank);
-    return ogi_add_named_node(run, "Reshape", INPUTS(og_node_output(node, port), target),
-                              "Reshape_after_%s", og_node_label(node));
+    return ogi_build_named(
+        run, "Reshape",
+        ARGS(VALUE(og_node_output(node, port)), INTS(NULL, dims, (size_t)fact->rank)),
+        "Reshape_after_%s", og_node_label(node));
 }
 
 const struct ogi_axis_layout ogi_rows = {enter, add_exit};

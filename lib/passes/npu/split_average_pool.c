@@ -68,16 +68,13 @@ static og_status visit(struct ogi_run *run, og_node *node)
 
     TRY(ogi_rewrite_begin(run, node));
     const char *value = og_node_input(node, 0);
-    og_node *pool = NULL;
     int count = 0;
-    for (; stage[0] * stage[1] > 1; take_stage(rest, stage)) {
-        pool =
-            ogi_add_named_node(run, "AveragePool", INPUTS(value), "%s_%d", run->subject, count++);
-        og_node_set_ints(pool, "kernel_shape", stage, 2);
-        og_node_set_ints(pool, "strides", stage, 2);
-        value = og_node_output(pool, 0);
-    }
-    ogi_take_over(run, node, pool);
+    for (; stage[0] * stage[1] > 1; take_stage(rest, stage))
+        value = ogi_build_named(
+            run, "AveragePool",
+            ARGS(VALUE(value), INTS("kernel_shape", stage, 2), INTS("strides", stage, 2)), "%s_%d",
+            run->subject, count++);
+    ogi_put_results(run, node, &value, 1);
     return ogi_rewrite_commit(run, "split a window of %" PRId64 "x%" PRId64 " into %d stages",
                               window[0], window[1], count);
 }

@@ -122,12 +122,9 @@ static void pad_first(struct ogi_run *run, struct splitting *splitting)
             splitting->sides[axis].pads[i] = 0;
         }
     }
-    og_node *pad = ogi_add_named_node(run, "Pad", INPUTS(splitting->input), "pad_%s", run->subject);
-    if (ogi_node_opset(splitting->conv) < 11)
-        og_node_set_ints(pad, "pads", pads, 2 * rank);
-    else
-        og_node_add_input(pad, ogi_add_ints(run, "pads", pads, 2 * rank));
-    splitting->input = og_node_output(pad, 0);
+    splitting->input =
+        ogi_build_named(run, "Pad", ARGS(VALUE(splitting->input), INTS("pads", pads, 2 * rank)),
+                        "pad_%s", run->subject);
 }
 
 static const char *add_piece(struct ogi_run *run, const struct splitting *splitting, int64_t piece)
@@ -155,26 +152,25 @@ static const char *add_piece(struct ogi_run *run, const struct splitting *splitt
             crop.starts.at[crop.starts.count++] = span.crops[0];
             crop.ends.at[crop.ends.count++] = span.crops[1] ? -span.crops[1] : INT64_MAX;
             crop.axes.at[crop.axes.count++] = 2 + (int64_t)axis;
-            crop.steps.at[crop.steps.count++] = 1;
         }
     }
     const char *weight_name = ogi_add_result(run, "weight", status, &weight);
 
     const char *input = splitting->input;
-    if (crop.axes.count) {
-        og_node *slice = ogi_add_named_node(run, "Slice", INPUTS(input), "slice_conv_%s%s",
-                                            run->subject, offsets);
-        ogi_set_slice(run, slice, &crop);
-        input = og_node_output(slice, 0);
-    }
-    og_node *conv = ogi_add_named_node(run, "Conv", INPUTS(input, weight_name), "conv_%s%s",
-                                       run->subject, offsets);
-    if (piece == 0 && ogi_has_input(splitting->conv, 2))
-        og_node_add_input(conv, og_node_input(splitting->conv, 2));
-    og_node_set_int(conv, "group", og_node_get_int(splitting->conv, "group", 1));
-    og_node_set_ints(conv, "kernel_shape", kernel, count);
-    og_node_set_ints(conv, "pads", pads, 2 * count);
-    return og_node_output(conv, 0);
+    size_t cropped = crop.axes.count;
+    if (cropped)
+        input = ogi_build_named(run, "Slice",
+                                ARGS(VALUE(input), INTS("starts", crop.starts.at, cropped),
+                                     INTS("ends", crop.ends.at, cropped),
+                                     INTS("axes", crop.axes.at, cropped)),
+                                "slice_conv_%s%s", run->subject, offsets);
+    bool has_bias = piece == 0 && ogi_has_input(splitting->conv, 2);
+    return ogi_build_named(run, "Conv",
+                           ARGS(VALUE(input), VALUE(weight_name),
+                                VALUE(has_bias ? og_node_input(splitting->conv, 2) : ""),
+                                INTEGER("group", og_node_get_int(splitting->conv, "group", 1)),
+                                INTS("kernel_shape", kernel, count), INTS("pads", pads, 2 * count)),
+                           "conv_%s%s", run->subject, offsets);
 }
 
 static og_status visit(struct ogi_run *run, og_node *node)
@@ -183,18 +179,18 @@ static og_status visit(struct ogi_run *run, og_node *node)
     if (!plan(run, node, &splitting))
         return OG_OK;
     size_t count = (size_t)splitting.piece_count;
-    const char **terms = ogi_malloc(count, sizeof *terms);
+    og_operand *terms = ogi_malloc(count, sizeof *terms);
     og_status status = terms ? ogi_rewrite_begin(run, node) : OG_ERROR_MEMORY;
     if (status == OG_OK) {
         if (splitting.pads_first)
             pad_first(run, &splitting);
         for (size_t piece = 0; piece < count; piece++)
-            terms[piece] = add_piece(run, &splitting, (int64_t)piece);
-        ogi_take_over(run, node,
-                      ogi_add_named_node(run, "Sum", terms, count, "sum_%s", run->subject));
+            terms[piece] = VALUE(add_piece(run, &splitting, (int64_t)piece));
+        const char *sum = ogi_build_named(run, "Sum", terms, count, "sum_%s", run->subject);
+        ogi_put_results(run, node, &sum, 1);
         status = ogi_rewrite_commit(run, "split its kernel into %zu pieces", count);
     }
-    free((void *)terms);
+    free(terms);
     return status;
 }
 

@@ -168,13 +168,12 @@ static const char *add_target(struct ogi_run *run, const struct fused *fused)
 
     for (size_t i = 0; i < axis; i++)
         target.at[i] = (int64_t)i;
-    const char *indices = ogi_add_ints(run, "front_axes", target.at, axis);
-    og_node *front =
-        ogi_add_node(run, "front", "Gather", INPUTS(og_node_input(fused->reshape, 1), indices));
-    const char *back = ogi_add_ints(run, "back", target.at + axis, rank - axis);
-    og_node *whole = ogi_add_node(run, "shape", "Concat", INPUTS(og_node_output(front, 0), back));
-    og_node_set_int(whole, "axis", 0);
-    return og_node_output(whole, 0);
+    const char *front =
+        ogi_build(run, "front", "Gather",
+                  ARGS(VALUE(og_node_input(fused->reshape, 1)), INTS(NULL, target.at, axis)));
+    return ogi_build(
+        run, "shape", "Concat",
+        ARGS(VALUE(front), INTS(NULL, target.at + axis, rank - axis), INTEGER("axis", 0)));
 }
 
 static const char *add_step(struct ogi_run *run, const struct fused *fused, const og_node *step,
@@ -187,9 +186,8 @@ static const char *add_step(struct ogi_run *run, const struct fused *fused, cons
         int64_t width = fused->width / fused->part_count;
         inputs[port] = ogi_add_columns(run, og_node_constant(step, port), part * width, width);
     }
-    og_node *copy = ogi_add_named_node(run, og_node_op_type(step), inputs, 2, "%s_%d",
-                                       og_node_label(step), part);
-    return og_node_output(copy, 0);
+    return ogi_build_named(run, og_node_op_type(step), ARGS(VALUE(inputs[0]), VALUE(inputs[1])),
+                           "%s_%d", og_node_label(step), part);
 }
 
 /* Give a part its axis back, and the name that the Split's output has. */
@@ -200,10 +198,9 @@ static void replace_part(struct ogi_run *run, const struct fused *fused, int par
     ogi_rewrite_touch(run, fused->split);
     og_node_set_output(fused->split, (size_t)part, og_graph_new_value_name(run->graph, name));
     ogi_rewrite_loosen(run, run->graph, og_node_output(fused->split, (size_t)part));
-    og_node *unsqueeze = ogi_add_named_node(run, "Unsqueeze", INPUTS(value), "%s_%d",
-                                            og_node_label(fused->split), part);
-    og_node_set_axes(unsqueeze, &fused->position, 1);
-    og_node_set_output(unsqueeze, 0, name);
+    value = ogi_build_named(run, "Unsqueeze", ARGS(VALUE(value), INTS("axes", &fused->position, 1)),
+                            "%s_%d", og_node_label(fused->split), part);
+    og_node_set_output(og_graph_get_prev_node(run->graph, value), 0, name);
 }
 
 static void add_branch(struct ogi_run *run, const struct fused *fused, const char *target, int part)
@@ -211,10 +208,10 @@ static void add_branch(struct ogi_run *run, const struct fused *fused, const cha
     const char *value = og_node_input(fused->steps[0], 0);
     for (size_t i = 0; i < fused->step_count; i++)
         value = add_step(run, fused, fused->steps[i], value, part);
-    og_node *reshape = ogi_add_named_node(run, "Reshape", INPUTS(value, target), "%s_%d",
-                                          og_node_label(fused->reshape), part);
-    if (og_node_get_int(fused->reshape, "allowzero", 0))
-        og_node_set_int(reshape, "allowzero", 1);
+    const og_operand operands[] = {VALUE(value), VALUE(target), INTEGER("allowzero", 1)};
+    value = ogi_build_named(run, "Reshape", operands,
+                            og_node_get_int(fused->reshape, "allowzero", 0) ? 3 : 2, "%s_%d",
+                            og_node_label(fused->reshape), part);
 
     size_t rank = fused->perm.count - 1;
     og_node *last = fused->pickers[part];
@@ -227,13 +224,12 @@ static void add_branch(struct ogi_run *run, const struct fused *fused, const cha
         int64_t axis = fused->perm.at[place + (place >= fused->position)];
         perm[i] = axis - (axis > fused->perm.at[fused->position]);
     }
-    og_node *transpose = ogi_add_named_node(run, "Transpose", INPUTS(og_node_output(reshape, 0)),
-                                            "%s_%d", og_node_label(fused->transpose), part);
-    og_node_set_ints(transpose, "perm", perm, rank);
+    value = ogi_build_named(run, "Transpose", ARGS(VALUE(value), INTS("perm", perm, rank)), "%s_%d",
+                            og_node_label(fused->transpose), part);
     if (last)
-        ogi_take_over(run, folds ? further : last, transpose);
+        ogi_put_results(run, folds ? further : last, &value, 1);
     else
-        replace_part(run, fused, part, og_node_output(transpose, 0));
+        replace_part(run, fused, part, value);
 }
 
 static og_status visit(struct ogi_run *run, og_node *node)

@@ -59,14 +59,6 @@ static bool find_alignment(struct ogi_run *run, const og_node *node, struct alig
     return open < 0 || ogi_reshape_leaves_open(run, node, (size_t)open);
 }
 
-static og_node *add_unit_axes(struct ogi_run *run, const char *op_type, const char *value,
-                              const struct ogi_ints *axes)
-{
-    og_node *node = ogi_add_node(run, op_type, op_type, INPUTS(value));
-    og_node_set_axes(node, axes->at, axes->count);
-    return node;
-}
-
 static const char *add_target(struct ogi_run *run, const struct ogi_ints *target)
 {
     const char *subject = run->subject;
@@ -91,13 +83,16 @@ static og_status visit(struct ogi_run *run, og_node *node)
     TRY(ogi_rewrite_begin(run, node));
     const char *value = og_node_input(node, 0);
     if (alignment.unsqueeze.count)
-        value = og_node_output(add_unit_axes(run, "Unsqueeze", value, &alignment.unsqueeze), 0);
+        value = ogi_build(
+            run, NULL, "Unsqueeze",
+            ARGS(VALUE(value), INTS("axes", alignment.unsqueeze.at, alignment.unsqueeze.count)));
     const char *target = add_target(run, &alignment.target);
     if (alignment.squeeze.count) {
-        value = og_node_output(ogi_add_node(run, "Reshape", "Reshape", INPUTS(value, target)), 0);
-        ogi_recast_node(node, "Squeeze", 1);
-        og_node_set_input(node, 0, value);
-        og_node_set_axes(node, alignment.squeeze.at, alignment.squeeze.count);
+        value = ogi_build(run, NULL, "Reshape", ARGS(VALUE(value), VALUE(target)));
+        value = ogi_build(
+            run, NULL, "Squeeze",
+            ARGS(VALUE(value), INTS("axes", alignment.squeeze.at, alignment.squeeze.count)));
+        ogi_put_results(run, node, &value, 1);
     } else {
         og_node_remove_attr(node, "allowzero");
         ogi_set_inputs(node, INPUTS(value, target));

@@ -40,10 +40,10 @@ static void add_transpose(struct ogi_run *run, og_node *before, const char *side
                           const og_node *neighbour)
 {
     run->before = before;
-    og_node *transpose = ogi_add_named_node(run, "Transpose", INPUTS(og_node_input(before, 0)),
-                                            "Transpose_%s_%s", side, og_node_label(neighbour));
-    og_node_set_ints(transpose, "perm", swap, COUNT_OF(swap));
-    og_node_set_input(before, 0, og_node_output(transpose, 0));
+    const char *swapped = ogi_build_named(
+        run, "Transpose", ARGS(VALUE(og_node_input(before, 0)), INTS("perm", swap, 4)),
+        "Transpose_%s_%s", side, og_node_label(neighbour));
+    og_node_set_input(before, 0, swapped);
     ogi_rewrite_touch(run, before);
 }
 
