@@ -2,8 +2,8 @@
  * The node builder: an operator, values and attributes in, a value out, in the form that the opset
  * wants. Use it in a rewrite, unchecked:
  *
- *     const char *mean = ogi_build(run, "mean", "ReduceMean", ARGS(VALUE(x), INTS("axes", axes,
- * 2))); const char *half = ogi_build(run, "half", "Mul", ARGS(VALUE(mean), REAL(NULL, 0.5)));
+ *     mean = ogi_build(run, "mean", "ReduceMean", ARGS(VALUE(x), INTS("axes", axes, 2)));
+ *     half = ogi_build(run, "half", "Mul", ARGS(VALUE(mean), REAL(NULL, 0.5)));
  *
  * A named operand goes to the attribute or the input of that name, and an unnamed one to the next
  * input, or to the attribute that it was before. Of two for one place the later counts. Numbers get

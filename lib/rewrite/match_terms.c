@@ -25,6 +25,25 @@ bool ogi_takes_any_port(const struct ogi_search_plan *plan, const struct ogi_ste
                                  ogi_node_has_trait(node, OGI_COMMUTATIVE)));
 }
 
+/* An input that `is` tests may be an attribute at another opset, so it need not be listed. */
+static bool is_told_by_condition(const struct ogi_pattern_term *term, const og_node *node,
+                                 size_t port)
+{
+    size_t listed = 0;
+    for (const struct ogi_chain *chain = term->chains; chain; chain = chain->next)
+        listed++;
+    if (port < listed || term->has_any_order || term->has_more_operands)
+        return false;
+    for (const struct ogi_condition *each = term->conditions; each; each = each->next) {
+        struct ogi_place place;
+        if ((each->comparison == OGI_IS || each->comparison == OGI_IS_NOT) && each->property.name &&
+            ogi_find_place(og_node_schema(node), each->property.name, &place) &&
+            place.input == port)
+            return true;
+    }
+    return false;
+}
+
 /* The search finds each operand a port of its own, so counting shows that there are no others. */
 static bool operands_fit(struct ogi_probe *probe, const struct ogi_search_plan *plan, int vertex,
                          const og_node *node)
@@ -34,11 +53,12 @@ static bool operands_fit(struct ogi_probe *probe, const struct ogi_search_plan *
         if (plan->omissions[i].node == vertex && value && *value)
             return false;
     }
+    const struct ogi_pattern_term *term = plan->vertices[vertex].term;
     int wanted = plan->vertices[vertex].operand_count;
     int present = 0;
     for (size_t i = 0; i < og_node_input_count(node) && present <= wanted; i++, probe->work++)
-        present += *og_node_input(node, i) != '\0';
-    return plan->vertices[vertex].term->has_more_operands ? present >= wanted : present == wanted;
+        present += *og_node_input(node, i) != '\0' && !is_told_by_condition(term, node, i);
+    return term->has_more_operands ? present >= wanted : present == wanted;
 }
 
 /*

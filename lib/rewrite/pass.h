@@ -9,9 +9,9 @@
  * makes a rewrite with the builder:
  *
  *     TRY(ogi_rewrite_begin(run, node));
- *     const char *sum = ogi_build(run, "sum", "Add", ARGS(VALUE(left), VALUE(right)));  //
- * unchecked ogi_put_results(run, node, &sum, 1); return ogi_rewrite_commit(run, "split into %d
- * parts", 2);
+ *     const char *sum = ogi_build(run, "sum", "Add", ARGS(VALUE(a), VALUE(b)));
+ *     ogi_put_results(run, node, &sum, 1);
+ *     return ogi_rewrite_commit(run, "split into %d parts", 2);
  *
  * Keep the nodes in order: anchor a rewrite at the last node of its region, or move the place for
  * new nodes. Any status other than OG_OK ends the run and undoes all of it.
