@@ -3,6 +3,7 @@ fuzzers = {
   'model': [internal_dep],
   'shapes': [internal_dep],
   'pattern': [internal_dep, test_data_dep],
+  'rules': [internal_dep],
 }
 
 # The examples, or their libzip, may be absent.
