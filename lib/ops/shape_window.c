@@ -49,6 +49,8 @@ static ogi_dim window_count(struct ogi_inference *call, ogi_dim size, const stru
     ogi_dim begun =
         ogi_dim_min(algebra, ogi_plus(call, ogi_over_up(call, room, window->stride), 1),
                     ogi_over_up(call, ogi_plus(call, size, window->pad_before), window->stride));
+    if (ogi_dim_is_number(begun) && begun.number <= 0)
+        return ogi_dim_unknown();
     /* ONNX's inference counts that window before opset 22. Wide windows never start there. */
     bool may_start_late = !ogi_dim_at_most(algebra, ogi_plus(call, window->padding, window->stride),
                                            ogi_plus(call, window->extent, window->pad_before));
