@@ -120,6 +120,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct saved original = save(model, 0);
     REQUIRE(!original.data || (original.size == size && !memcmp(original.data, data, size)));
     bool is_sound = og_model_check(model, NULL, NULL) == OG_OK;
+    REQUIRE(og_model_check_strict(model, 0, NULL, NULL, NULL) != OG_OK || is_sound);
     read_graph(og_model_graph(model));
     for (size_t i = 0; i < og_model_function_count(model); i++)
         read_graph(og_model_function(model, i));

@@ -1,4 +1,4 @@
-/* The structural check finds each kind of fault, by name, and nothing else. */
+/* The checks find each kind of fault, by name, and nothing else. */
 #include "edits.h"
 #include "wire.h"
 
@@ -89,6 +89,34 @@ static void every_fault_is_reported_with_its_node(void **state)
     assert_string_equal(nodes, "A;B;");
 }
 
+static void the_strict_check_adds_to_the_structural_one(void **state)
+{
+    og_model *model = model_from("-> : a = Neg(missing); b = Sofmax(a); c = Relu(a, a)");
+    uint32_t strict = 1U << OG_FAULT_OPERATOR | 1U << OG_FAULT_PORTS, faults = 0;
+    assert_fails(og_model_check_strict(model, 0, note_fault, NULL, &faults), OG_ERROR_GRAPH,
+                 "missing");
+    assert_int_equal(faults, strict | 1U << OG_FAULT_UNDEFINED);
+
+    faults = 0;
+    assert_fails(og_model_check_strict(model, OG_CHECK_SKIP_STRUCTURE, note_fault, NULL, &faults),
+                 OG_ERROR_GRAPH, "did you mean 'Softmax'");
+    assert_int_equal(faults, strict);
+    assert_only_fault(model, OG_FAULT_UNDEFINED, "missing");
+
+    assert_fails(og_model_check_strict(model, 2, NULL, NULL, NULL), OG_ERROR_ARGUMENT, "flags");
+    assert_fails(og_model_check_strict(NULL, 0, NULL, NULL, NULL), OG_ERROR_ARGUMENT, "model");
+}
+
+static void an_unknown_domain_is_only_warned_of(void **state)
+{
+    og_model *model = model_from("-> : a = Warp()");
+    assert_ok(og_model_set_opset(model, "acme", 1));
+    assert_ok(og_node_set_domain(og_graph_get_prev_node(og_model_graph(model), "a"), "acme"));
+    uint32_t warnings = 0;
+    assert_ok(og_model_check_strict(model, 0, NULL, note_fault, &warnings));
+    assert_int_equal(warnings, 1U << OG_FAULT_OPERATOR);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -96,6 +124,8 @@ int main(void)
         TEST(faults_in_the_wiring_are_found),
         TEST(faults_in_names_imports_and_data_are_found),
         TEST(every_fault_is_reported_with_its_node),
+        TEST(the_strict_check_adds_to_the_structural_one),
+        TEST(an_unknown_domain_is_only_warned_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -91,6 +91,24 @@ static og_status check(og_model *model)
                                                                                   : status;
 }
 
+static void hash_finding(void *context, og_fault fault, og_node *node, const char *message)
+{
+    uint64_t *hash = context;
+    *hash = XXH3_64bits_withSeed(message, strlen(message), *hash);
+}
+
+/* Faults in the model are the answer, so a failure must neither hide nor invent one. */
+static og_status check_strictly(og_model *model)
+{
+    uint64_t hash = 0;
+    og_status status =
+        og_model_check_strict(model, OG_CHECK_SKIP_STRUCTURE, hash_finding, hash_finding, &hash);
+    if (status != OG_OK && status != OG_ERROR_GRAPH)
+        return status;
+    stage.answer = hash;
+    return OG_OK;
+}
+
 static og_status list(og_model *model)
 {
     og_graph *graph = og_model_graph(model);
@@ -277,6 +295,9 @@ static const struct scenario scenarios[] = {
     SCENARIO(extract_middle, EVERYTHING),
     SCENARIO(sort, "cases/unsorted.onnx"),
     SCENARIO(check, EVERYTHING),
+    SCENARIO(check_strictly, EVERYTHING),
+    SCENARIO(check_strictly, "cases/local_functions.onnx"),
+    SCENARIO(check_strictly, "cases/external_shape/model.onnx"),
     SCENARIO(list, EVERYTHING),
     SCENARIO(read_tensors, EVERYTHING),
     SCENARIO(read_tensors, EXTERNAL),
