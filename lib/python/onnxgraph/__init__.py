@@ -36,6 +36,7 @@ from ._native import version as _version
 from ._node import Node
 from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes
 from ._rules import Rules
+from ._schema import Schema, get_schema, newest_opset
 from ._tensor import Tensor
 from ._type import Type, TypeKind
 
@@ -71,6 +72,7 @@ __all__ = [
     "Report",
     "Rewrite",
     "Rules",
+    "Schema",
     "Tensor",
     "Type",
     "TypeKind",
@@ -81,7 +83,9 @@ __all__ = [
     "from_bytes",
     "from_onnx",
     "get_pass",
+    "get_schema",
     "load",
+    "newest_opset",
     "passes",
 ]
 

@@ -10,6 +10,7 @@ from ._handle import Handle, MetadataField, Text, Transaction
 from ._lists import LiveList
 from ._lock import Locking
 from ._native import Pointer, check, checked, decode, encode, encode_all, lib
+from ._schema import Schema, read_schema
 from ._tensor import Tensor
 
 
@@ -111,6 +112,11 @@ class Node(Handle):
     def function(self) -> _function.Function | None:
         """The function that the node calls, or None for an ordinary operator."""
         return _function.Function._optional(lib.og_node_function(self._c), self._root)
+
+    @property
+    def schema(self) -> Schema | None:
+        """What its operator takes and gives at the opset in force, or None if that is not known."""
+        return read_schema(lib.og_node_schema(self._c), self.op_type, self.domain)
 
     @property
     def inputs(self) -> Ports:
