@@ -1,4 +1,4 @@
-"""Convert the 1 GiB model to float16 and raise its opset, beside the Python tools for each."""
+"""Change the precision and the opset of the 1 GiB model, and lower ONNX's node tests."""
 
 from __future__ import annotations
 

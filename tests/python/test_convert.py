@@ -135,6 +135,24 @@ LOWERABLE = [
     (pool("MaxPool", "kernel_shape=[3,2], strides=[2,2], ceil_mode=1", "float[1,2,H,W] x"), 9),
     (pool("AveragePool", "kernel_shape=[2,3], strides=[2,3], ceil_mode=1", "float[1,2,H,W] x"), 9),
     (pool("AveragePool", "kernel_shape=[3,2], dilations=[1,1]"), 9),
+    (pool("AveragePool", "kernel_shape=[3,2], dilations=[2,3]"), 9),
+    (pool("AveragePool", "kernel_shape=[2,2], dilations=[1,2], pads=[1,0,1,1]", OPEN), 9),
+    *(
+        (
+            pool(
+                op,
+                f"kernel_shape=[2,3], dilations=[2,2], strides=[3,4], pads=[1,1,0,1], "
+                f"ceil_mode=1, {more}",
+            ),
+            9,
+        )
+        for op, more in [
+            ("AveragePool", "count_include_pad=0"),
+            ("AveragePool", "count_include_pad=1"),
+            ("LpPool", "p=3"),
+        ]
+    ),
+    (one(21, "y = Clip(x, a)", "double[9] x", "y", "double a = {0.1}"), 9),
     (resize(19, f'{MODE}="asymmetric", nearest_mode="floor"', x=OPEN), 9),
     (resize(19, 'mode="nearest"', x=OPEN), 9),
     (resize(19, f'mode="linear", {MODE}="asymmetric"', '"", "", n', "int64[4] n = {1,2,14,18}"), 9),
@@ -196,7 +214,7 @@ LOWERABLE = [
     *(
         (typed(21, f"y = {op}(x, z)", dtype), 9)
         for op in ("Min", "Max")
-        for dtype in ("int64", "int32", "uint8")
+        for dtype in ("int64", "uint64", "int32", "uint8")
     ),
     *(
         (typed(21, f"y = {op}(x, z)", dtype), 9)

@@ -59,6 +59,7 @@ static og_status list_rules(struct ogi_conversion *conversion)
 {
     TRY(add_rules(conversion, ogi_remedies));
     TRY(add_rules(conversion, ogi_resampling_rules));
+    TRY(add_rules(conversion, ogi_dilated_pool_rules));
     conversion->remedy_count = conversion->rules.count;
     TRY(add_rules(conversion, ogi_legacy_rules));
     for (const struct ogi_rule *const *list = ogi_decompositions; *list; list++)

@@ -59,9 +59,10 @@ og_status ogi_convert_node(struct ogi_conversion *conversion, og_node *node, int
 /* Put a version in force for a graph and all that share its function. */
 og_status ogi_use_opset(const struct ogi_conversion *conversion, og_graph *graph, int64_t opset);
 
-/* Rules that rewrite a node without what an older version lacks (remedies.c, resampling.c,
- * legacy.c). */
-extern const struct ogi_rule ogi_remedies[], ogi_resampling_rules[], ogi_legacy_rules[];
+/* Rules that rewrite a node without what an older version lacks. */
+extern const struct ogi_rule ogi_remedies[], ogi_resampling_rules[], ogi_dilated_pool_rules[];
+/* Rules for the operators that only the oldest opsets have. */
+extern const struct ogi_rule ogi_legacy_rules[];
 
 /* A whole rewrite: compute in a wider type what `target` does not take, if that is exact. */
 og_status ogi_bridge_types(struct ogi_run *run, og_node *node, const og_schema *target);

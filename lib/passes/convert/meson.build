@@ -5,6 +5,7 @@ lib_sources += files(
   'convert.c',
   'convert_node.c',
   'decompositions.c',
+  'dilated_pools.c',
   'inline_functions.c',
   'ir_version.c',
   'legacy.c',

@@ -56,9 +56,12 @@ static void pick_extreme(struct ogi_site *site)
     bool is_max = og_node_is(site->node, "Max");
     for (size_t i = 1; i < og_node_input_count(site->node); i++) {
         ogi_site_bind(site, "next", VALUE(og_node_input(site->node, i)));
+        bind_result(site, "wins", is_max ? "Less(@x, @next)" : "Less(@next, @x)");
+        /* Runtimes have no Where for uint64, whose arithmetic wraps around. */
         bind_result(site, "x",
-                    is_max ? "Where(Less(@x, @next), @next, @x)"
-                           : "Where(Less(@next, @x), @next, @x)");
+                    dtype_of(site, "next") == OG_UINT64
+                        ? "Add(@x, Mul(Cast[to='uint64'](@wins), Sub(@next, @x)))"
+                        : "Where(@wins, @next, @x)");
     }
 }
 

@@ -81,15 +81,11 @@ static void mod_28(struct ogi_opset_step *step)
         refuse_feature(step, 28, "of floats takes the sign of the divisor");
 }
 
-/* The bounds were those of float, whatever the type. */
-static void clip_11(struct ogi_opset_step *step)
+/* Its bounds were floats until opset 11, and ONNX Runtime has no kernel for it until 12. */
+static void clip_12(struct ogi_opset_step *step)
 {
-    if (ogi_step_input(step, 0)->dtype != OG_DOUBLE)
-        return;
-    if (!ogi_has_input(step->node, 1))
-        ogi_step_set(step, REAL("min", -INFINITY));
-    if (!ogi_has_input(step->node, 2))
-        ogi_step_set(step, REAL("max", INFINITY));
+    if (ogi_step_input(step, 0)->dtype == OG_DOUBLE)
+        refuse_feature(step, 12, "takes doubles");
 }
 
 /* Shapes and axes */
@@ -510,7 +506,7 @@ const struct ogi_change ogi_changes_down[] = {
     {"BatchNormalization", 14, batch_normalization_14},
     {"Cast*", 24, drop_round_mode},
     {"Cast*", 19, drop_saturate},
-    {"Clip", 11, clip_11},
+    {"Clip", 12, clip_12},
     {"Constant", 12, constant_12},
     {"DequantizeLinear", 23, quantization_23},
     {"DequantizeLinear", 13, quantization_13},
