@@ -19,6 +19,7 @@ public_headers = files(
   'onnxgraph/rules.h',
   'onnxgraph/schema.h',
   'onnxgraph/shapes.h',
+  'onnxgraph/sizes.h',
   'onnxgraph/tensor.h',
   'onnxgraph/type.h',
 )

@@ -38,6 +38,7 @@
 #include <onnxgraph/rules.h>
 #include <onnxgraph/schema.h>
 #include <onnxgraph/shapes.h>
+#include <onnxgraph/sizes.h>
 #include <onnxgraph/tensor.h>
 #include <onnxgraph/type.h>
 

@@ -2,6 +2,7 @@
 
 #include "support/fail.h"
 #include "support/pass_options.h"
+#include "support/reshape.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -62,6 +63,7 @@ static bool parse_arguments(const struct option_list *options, int argc, char **
     const struct command *command = call->command;
     struct option *table = getopt_table(options);
     size_t count = 0;
+    const char *option = NULL;
     int code;
     opterr = 0;
     for (int at = 1; (code = getopt_long(argc, argv, "-:h", table, NULL)) != -1; at = optind) {
@@ -73,11 +75,14 @@ static bool parse_arguments(const struct option_list *options, int argc, char **
             fail_usage("--%s takes no argument", table[optopt - FIRST_OPTION].name);
         if (code == '?')
             fail_usage("unknown option '%s'", argv[at]);
-        if (code == OPERAND)
+        if (code != OPERAND)
+            option = table[code - FIRST_OPTION].name;
+        else if (option != NULL && !is_further_shape(option, optarg))
+            option = NULL;
+        if (option == NULL)
             call->operands[count++] = optarg;
         else
-            call->options[call->option_count++] =
-                (struct given_option){table[code - FIRST_OPTION].name, optarg};
+            call->options[call->option_count++] = (struct given_option){option, optarg};
     }
     free(table);
     if (code == 'h')

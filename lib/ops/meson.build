@@ -19,6 +19,7 @@ lib_sources += files(
   'eval_index.c',
   'eval_movement.c',
   'eval_reduce.c',
+  'eval_value.c',
   'fact.c',
   'fact_type.c',
   'follow_arithmetic.c',

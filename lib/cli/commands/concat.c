@@ -15,13 +15,19 @@ static int run(const struct invocation *call)
     for (size_t i = 0; i < call->option_count; i++) {
         if (strcmp(call->options[i].name, "connect") != 0)
             continue;
-        const char *rest;
-        char *output = split_pair(&call->options[i], "OUTPUT=INPUT", &rest);
-        char *input = unescape_name(rest);
-        APPEND(outputs, output_count, og_type_name(resolve_declaration(first, OG_OUTPUT, output)));
-        APPEND(inputs, input_count, og_type_name(resolve_declaration(second, OG_INPUT, input)));
-        free(output);
-        free(input);
+        struct names pairs = split_pairs(call->options[i].argument);
+        for (size_t j = 0; j < pairs.count; j++) {
+            const char *rest;
+            char *output = split_pair(&(struct given_option){"connect", pairs.items[j]},
+                                      "OUTPUT=INPUT", &rest);
+            char *input = unescape_name(rest);
+            APPEND(outputs, output_count,
+                   og_type_name(resolve_declaration(first, OG_OUTPUT, output)));
+            APPEND(inputs, input_count, og_type_name(resolve_declaration(second, OG_INPUT, input)));
+            free(output);
+            free(input);
+        }
+        free_names(&pairs);
     }
 
     uint32_t flags = (has_option(call, "keep-outputs") ? OG_CONCAT_KEEP_OUTPUTS : 0) |

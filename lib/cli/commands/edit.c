@@ -20,6 +20,14 @@ static void rename_value(og_model *model, const struct given_option *option)
     free(to);
 }
 
+static void rename_values(og_model *model, const struct given_option *option)
+{
+    struct names pairs = split_pairs(option->argument);
+    for (size_t i = 0; i < pairs.count; i++)
+        rename_value(model, &(struct given_option){option->name, pairs.items[i]});
+    free_names(&pairs);
+}
+
 static void add_outputs(og_model *model, const struct given_option *option)
 {
     og_graph *graph = og_model_graph(model);
@@ -121,7 +129,7 @@ static const struct {
     void (*apply)(og_model *model, const struct given_option *option);
     bool changes_shapes;
 } edits[] = {
-    {"rename", rename_value, false},
+    {"rename", rename_values, false},
     {"add-output", add_outputs, false},
     {"remove-output", remove_outputs, false},
     {"remove-node", remove_nodes, true},
@@ -155,21 +163,22 @@ static int run(const struct invocation *call)
     if (call->option_count == 0)
         fail_usage("no edit given");
     og_model *model = open_model(call->operands[0]);
-    enum staleness staleness = SHAPES_FRESH;
+    struct size_changes sizes = {0};
+    bool is_stale = false;
     require_ok(og_model_begin(model));
     for (size_t i = 0; i < call->option_count; i++) {
-        apply_shape_option(model, &call->options[i], &staleness);
+        read_shape_option(&sizes, model, &call->options[i]);
         for (size_t j = 0; j < sizeof edits / sizeof *edits; j++) {
             if (strcmp(call->options[i].name, edits[j].option) != 0)
                 continue;
             edits[j].apply(model, &call->options[i]);
-            staleness = edits[j].changes_shapes ? SHAPES_STALE : staleness;
+            is_stale |= edits[j].changes_shapes;
         }
     }
     if (has_option(call, "remove-output") &&
         og_graph_declaration_count(og_model_graph(model), OG_OUTPUT) == 0)
         fail("the model would have no output left; --add-output gives it another");
-    refresh_shapes(model, staleness, call);
+    change_sizes(model, sizes, is_stale ? OG_SIZES_STALE : 0, call, NULL);
     if (has_option(call, "add-output"))
         type_new_outputs(model);
     require_ok(og_model_commit(model));

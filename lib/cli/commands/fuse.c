@@ -11,7 +11,7 @@ static int run(const struct invocation *call)
     og_model *model = open_model(call->operands[0]);
     struct run passes;
     begin_run(&passes, model, call);
-    refresh_shapes(model, apply_shape_options(model, call), call);
+    change_sizes(model, read_shape_options(model, call), 0, call, &passes.options);
     end_run(&passes, og_model_fuse(model, &passes.options, NULL), model, call, false);
     return EXIT_SUCCESS;
 }

@@ -7,8 +7,13 @@
 static int run(const struct invocation *call)
 {
     og_model *model = open_model(call->operands[0]);
-    enum staleness staleness = apply_shape_options(model, call);
-    infer_shapes(model, has_option(call, "refresh") ? SHAPES_STALE : staleness, call);
+    struct size_changes sizes = read_shape_options(model, call);
+    bool is_stale = has_option(call, "refresh");
+    if (sizes.count > 0 || is_stale)
+        change_sizes(model, sizes, OG_SIZES_ANNOTATE | (is_stale ? OG_SIZES_STALE : 0), call, NULL);
+    else
+        require_fitting_shapes(
+            og_model_infer_shapes(model, has_option(call, "lenient") ? OG_INFER_LENIENT : 0));
     save_and_free(model, call->operands[1], NULL);
     return EXIT_SUCCESS;
 }

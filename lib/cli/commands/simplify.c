@@ -13,7 +13,7 @@ static int run(const struct invocation *call)
     passes.options.max_growth = (uint64_t)option_number(call, "max-growth", 0);
     /* To the library 0 means its default. */
     passes.options.max_growth += has_option(call, "max-growth") && passes.options.max_growth == 0;
-    refresh_shapes(model, apply_shape_options(model, call), call);
+    change_sizes(model, read_shape_options(model, call), 0, call, &passes.options);
     end_run(&passes, og_model_simplify(model, &passes.options, NULL), model, call, false);
     return EXIT_SUCCESS;
 }

@@ -103,6 +103,31 @@ char *split_pair(const struct given_option *option, const char *form, const char
     return name;
 }
 
+/* The length of `text` up to the first of the separators that is not escaped. */
+static size_t measure_part(const char *text, const char *separators)
+{
+    size_t length = 0;
+    while (text[length] != '\0' && strchr(separators, text[length]) == NULL)
+        length += text[length] == '\\' && text[length + 1] != '\0' ? 2 : 1;
+    return length;
+}
+
+struct names split_pairs(const char *list)
+{
+    struct names pairs = {0};
+    const char *at = list + measure_part(list, "=");
+    while (*(at += measure_part(at, ",")) != '\0') {
+        const char *next = at + 1 + strspn(at + 1, " ");
+        if (next[measure_part(next, ",=")] == '=') {
+            APPEND(pairs.items, pairs.count, require_memory(strndup(list, (size_t)(at - list))));
+            list = next;
+        }
+        at = next;
+    }
+    APPEND(pairs.items, pairs.count, require_memory(strdup(list)));
+    return pairs;
+}
+
 /* Counts the nodes that have the name, or else produce it, and gives the last. */
 static size_t count_nodes(og_graph **graphs, const char *name, og_node **found)
 {

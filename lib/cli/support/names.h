@@ -43,6 +43,13 @@ void free_names(struct names *names);
  */
 char *split_pair(const struct given_option *option, const char *form, const char **rest);
 
+/**
+ * Split a list of pairs such as a=1,2,b=3 at each comma that stands between two pairs.
+ *
+ * @return The pairs, still escaped, for split_pair().
+ */
+struct names split_pairs(const char *list);
+
 /** @return `text` without its escaping backslashes, to free(). */
 char *unescape_name(const char *text);
 

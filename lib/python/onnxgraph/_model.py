@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import enum
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeAlias
 
-from . import _convert, _function, _graph, _node, _passes, _rules, _shapes
+from . import _convert, _function, _graph, _node, _passes, _rules, _shapes, _sizes
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
 from ._lock import busy, interruptible, lock_of
@@ -327,6 +327,40 @@ class Model(Handle):
         flags |= lib.OG_INFER_KEEP_OUTPUTS if keep_outputs else 0
         with interruptible(self._root):
             check(lib.og_model_infer_shapes(self._c, flags))
+
+    def set_sizes(
+        self,
+        *,
+        batch: int | str | None = None,
+        shapes: Mapping[str, Iterable[int | str | None]] | None = None,
+        dims: Mapping[str, int | str | None] | None = None,
+        lenient: bool = False,
+    ) -> _passes.Report:
+        """Change the sizes of the inputs, in the order of these arguments, and infer all others.
+
+        A size is a number, a symbol, or "?" for unknown. The result has each node that was mended.
+        `GraphError` names a node that cannot run at the new sizes.
+
+        Args:
+            batch: The first dimension of the first input, and of the inputs that are like it.
+            shapes: Whole shapes, by the name of the input.
+            dims: Sizes for symbols that the inputs have.
+            lenient: Set the sizes even if the model cannot follow them.
+        """
+        report, kept = _passes.Report(), list[Pointer]()
+        changes = _sizes.changes(batch, shapes or {}, dims or {}, kept)
+        flags = lib.OG_SIZES_LENIENT if lenient else 0
+        with _passes.pass_options(report) as options:
+            self._call(lib.og_model_set_sizes, *changes, flags, options)
+        return report
+
+    def set_batch(self, size: int | str, *, lenient: bool = False) -> _passes.Report:
+        """Like `set_sizes`, for the batch alone."""
+        report, kept = _passes.Report(), list[Pointer]()
+        flags = lib.OG_SIZES_LENIENT if lenient else 0
+        with _passes.pass_options(report) as options:
+            self._call(lib.og_model_set_batch, *_sizes.size(size, kept), flags, options)
+        return report
 
     def set_shape_rule(
         self, op_type: str, rule: _shapes.ShapeRule | None, *, domain: str = ""

@@ -1,0 +1,5 @@
+lib_sources += files(
+  'declared_sizes.c',
+  'runnable.c',
+  'set_sizes.c',
+)
