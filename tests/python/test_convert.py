@@ -29,6 +29,12 @@ def typed(opset, statement, dtype, result=None):
     return one(opset, statement, inputs, f"{result or dtype}[A,B] y")
 
 
+def branches(other):
+    then = "then_branch = t () => (float[?,?] r) { r = Relu(x) }"
+    statement = f"y = If (c) <{then}, else_branch = e () => (float[?,?] r) {{ r = {other} }}>"
+    return one(17, statement, "float[2,3] x, bool c", "float[?,?] y")
+
+
 MODE = "coordinate_transformation_mode"
 # Each model, and the lowest opset that it reaches.
 LOWERABLE = [
@@ -151,6 +157,17 @@ LOWERABLE = [
             ("AveragePool", "count_include_pad=1"),
             ("LpPool", "p=3"),
         ]
+    ),
+    (branches("Neg(x)"), 9),
+    (
+        one(
+            21,
+            "h = Cast <to=1> (n) v = Sqrt(h) y = Pad(x, p, v)",
+            "float[N] x",
+            "float[M] y",
+            "int64[2] p = {1, 2}, int64 n = {2}",
+        ),
+        9,
     ),
     (one(21, "y = Clip(x, a)", "double[9] x", "y", "double a = {0.1}"), 9),
     (resize(19, f'{MODE}="asymmetric", nearest_mode="floor"', x=OPEN), 9),
@@ -281,6 +298,25 @@ def test_a_recurrence_by_batch_is_transposed():
             9,
             "ceil_mode",
             "fixed input shapes",
+        ),
+        (branches("Transpose(x)"), 10, "shapes may differ", "opset 11"),
+        (
+            one(14, "y = Reshape <allowzero=1> (x, s)", "float[0,3] x, int64[2] s", "float[A,B] y"),
+            13,
+            "empty",
+            "opset 14",
+        ),
+        (
+            one(
+                13,
+                "y = Unsqueeze(x, a)",
+                "float[2] x, int64[1] a",
+                "float[A,B] y",
+                "int64[1] a = {0}",
+            ),
+            11,
+            "no constant",
+            "initializer 'a'",
         ),
         (one(21, "y = Cast <to=17> (x)"), 18, "float8e4m3fn", "opset 19"),
     ],

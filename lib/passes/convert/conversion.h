@@ -41,7 +41,7 @@ struct ogi_conversion {
     size_t remedy_count;
     const char *obstacle;
     bool is_obstacle_firm;
-    bool has_replaced;
+    bool has_replaced, has_refused;
 };
 
 /* A refusal is no failure here, but leaves the model half converted: roll it back. */

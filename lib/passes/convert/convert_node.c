@@ -9,7 +9,8 @@
 #include <inttypes.h>
 
 enum {
-    DEEPEST_LINEAGE = 16
+    DEEPEST_LINEAGE = 16,
+    MOST_SCAFFOLDING = 64 /* nodes behind one operand */
 };
 
 extern const struct og_pass ogi_pass_constants_to_initializers, ogi_pass_fold_constants,
@@ -196,6 +197,36 @@ static og_status take_step(struct fitting *fitting)
     return ogi_rewrite_commit(run, "%s", fitting->report);
 }
 
+/* What produces an input has been converted already. */
+static og_status fold_producers(const struct fitting *reader, size_t index, int *budget)
+{
+    og_node *node = og_node_producer(reader->node, index);
+    if (!node || og_node_constant(reader->node, index) || --*budget < 0)
+        return OG_OK;
+    struct fitting producer = child_of(reader, node, reader->conversion->target);
+    for (size_t i = 0; i < og_node_input_count(node); i++)
+        TRY(fold_producers(&producer, i, budget));
+    return fold(&producer);
+}
+
+/* An input that is to be an attribute may be computed from constants. */
+static og_status fold_future_attrs(const struct fitting *fitting, const og_schema *old)
+{
+    const og_schema *target = schema_at(fitting, fitting->conversion->target);
+    if (fitting->parent || fitting->conversion->has_refused)
+        return OG_OK;
+    for (size_t i = 1; i < og_node_input_count(fitting->node); i++) {
+        const char *name = og_schema_port_name(old, OG_BEFORE, i);
+        struct ogi_place place;
+        struct ogi_ints known;
+        int budget = MOST_SCAFFOLDING;
+        if (name && ogi_find_place(target, name, &place) && place.attr &&
+            !ogi_get_ints(fitting->run, fitting->node, NULL, i, &known))
+            TRY(fold_producers(fitting, i, &budget));
+    }
+    return OG_OK;
+}
+
 static og_status keep_operator(struct fitting *fitting)
 {
     int64_t target = fitting->conversion->target;
@@ -210,7 +241,10 @@ static og_status keep_operator(struct fitting *fitting)
         return OG_OK;
     }
     fitting->fits = old == schema_at(fitting, target);
-    return fitting->fits ? OG_OK : attempt(fitting, target, take_step);
+    if (fitting->fits)
+        return OG_OK;
+    TRY(fold_future_attrs(fitting, old));
+    return attempt(fitting, target, take_step);
 }
 
 /* Other nodes in its place */
@@ -392,12 +426,16 @@ static const char *help_for(const struct fitting *fitting)
     struct ogi_conversion *conversion = fitting->conversion;
     const og_node *node = fitting->node;
     bool is_untyped = false, is_dynamic = false;
+    const char *overridable = NULL;
     for (size_t i = 0; i < og_node_input_count(node); i++) {
         const struct ogi_fact *fact = ogi_facts_input(fitting->run->facts, node, i);
         if (!ogi_has_input(node, i))
             continue;
         conversion->lacks_facts |= is_vague(fact);
         is_untyped |= !fact->kind;
+        if (!og_node_constant(node, i) &&
+            og_graph_get_initializer(ogi_root_graph(og_node_graph(node)), og_node_input(node, i)))
+            overridable = og_node_input(node, i);
         is_dynamic |= fact->kind == OG_TYPE_TENSOR && !ogi_fact_static_shape(fact, NULL);
     }
     const char *remedy =
@@ -408,6 +446,9 @@ static const char *help_for(const struct fitting *fitting)
                                                       : "give a rule for it to 'rewrite'";
     bool may_need_shapes = conversion->obstacle || strstr(fitting->cause, "no constant") ||
                            strstr(fitting->cause, "known") || strstr(fitting->cause, " may ");
+    if (overridable && may_need_shapes)
+        return ogi_conversion_text(conversion, "take the initializer '%s' off the inputs, or %s",
+                                   overridable, remedy);
     if (is_untyped && schema_at(fitting, fitting->from))
         return ogi_conversion_text(conversion, "declare the types of its inputs, or %s", remedy);
     if (is_dynamic && may_need_shapes)
@@ -448,6 +489,7 @@ og_status ogi_convert_node(struct ogi_conversion *conversion, og_node *node, int
     finding.misfit.cause = fitting.cause;
     finding.report = fitting.report;
     if (!fitting.fits) {
+        conversion->has_refused = true;
         finding.misfit.help = help_for(&fitting);
         finding.misfit.obstacle =
             conversion->obstacle ? conversion->obstacle : "no rule spells it out";

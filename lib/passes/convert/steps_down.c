@@ -95,9 +95,11 @@ static void reshape_14(struct ogi_opset_step *step)
     bool allows_zero = ogi_step_integer(step, "allowzero", 0) != 0;
     ogi_step_drop(step, "allowzero");
     const struct ogi_fact *input = ogi_step_input(step, 0);
-    bool may_be_empty = input->rank < 0;
-    for (int axis = 0; axis < input->rank; axis++)
+    bool may_be_empty = input->rank < 0, is_empty = false;
+    for (int axis = 0; axis < input->rank; axis++) {
         may_be_empty |= ogi_dim_lowest(input->dims[axis]) < 1;
+        is_empty |= ogi_dim_is(input->dims[axis], 0);
+    }
     if (!allows_zero || !may_be_empty)
         return;
     size_t count = 0;
@@ -110,6 +112,8 @@ static void reshape_14(struct ogi_opset_step *step)
             refuse_feature(step, 14, "makes an axis of length 0");
         is_sure &= ogi_dim_is_number(sizes[i]) || ogi_dim_lowest(sizes[i]) > 0;
     }
+    if (!is_sure && is_empty)
+        refuse_feature(step, 14, "gives an empty tensor a shape that is not known");
     if (!is_sure)
         step->assumption = "no size that a Reshape is given is 0, which before opset 14 stands "
                            "for the size of its input";
@@ -184,6 +188,28 @@ static void softmax_13(struct ogi_opset_step *step)
     const char *swapped = ogi_step_divert(step, 0);
     ogi_step_rejoin(
         step, ogi_build(step->run, "swap_back", "Transpose", ARGS(VALUE(swapped), swap)), output);
+}
+
+static const struct ogi_fact *branch_output(const struct ogi_opset_step *step, const char *name,
+                                            size_t index)
+{
+    og_graph *branch = og_attr_graph(og_node_get_attr(step->node, name), 0);
+    const char *value = og_type_name(og_graph_declaration(branch, OG_OUTPUT, index));
+    return value ? ogi_facts_get(step->run->facts, branch, value) : ogi_step_input(step, SIZE_MAX);
+}
+
+/* Both branches had to give the same shapes. */
+static void if_11(struct ogi_opset_step *step)
+{
+    for (size_t i = 0; i < og_node_output_count(step->node); i++) {
+        const struct ogi_fact *one = branch_output(step, "then_branch", i);
+        const struct ogi_fact *other = branch_output(step, "else_branch", i);
+        bool are_alike = one->rank >= 0 && one->rank == other->rank;
+        for (int axis = 0; are_alike && axis < one->rank; axis++)
+            are_alike = ogi_dim_equal(one->dims[axis], other->dims[axis]);
+        if (!are_alike)
+            refuse_feature(step, 11, "has branches whose shapes may differ");
+    }
 }
 
 static void gemm_29(struct ogi_opset_step *step)
@@ -516,6 +542,7 @@ const struct ogi_change ogi_changes_down[] = {
     {"Gemm", 29, gemm_29},
     {"GridSample", 20, grid_sample_20},
     {"Hardmax", 13, softmax_13},
+    {"If", 11, if_11},
     {"Mod", 28, mod_28},
     {"Pad", 19, pad_19},
     {"*Pool", 22, pool_22},
