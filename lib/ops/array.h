@@ -63,6 +63,9 @@ og_status ogi_array_concat(struct ogi_array *result, const struct ogi_array *par
 
 /* As Cast does it, among bool, the whole-byte integers, float16, bfloat16, float and double. */
 og_status ogi_array_cast(struct ogi_array *result, const struct ogi_array *from, og_dtype dtype);
+/* A byte for each integer of 2 or 4 `bits`. Those in a uint8, low bits first, lengthen the last
+ * axis. */
+og_status ogi_array_unpack(struct ogi_array *result, const struct ogi_array *from, size_t bits);
 /* An element-wise operator without attributes, such as "Mul" or "Sqrt", with broadcasting. The
  * result has the type of `a`, or is bool. `b` is NULL for one operand. */
 og_status ogi_array_apply(struct ogi_array *result, const char *op_type, const struct ogi_array *a,

@@ -3,6 +3,7 @@ lib_sources += files(
   'array.c',
   'array_math.c',
   'array_number.c',
+  'array_unpack.c',
   'array_view.c',
   'audit.c',
   'conformance.c',

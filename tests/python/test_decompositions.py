@@ -1,0 +1,193 @@
+"""Standard operators spelled out, judged by ONNX's node tests, ONNX Runtime and onnx.reference."""
+
+import copy
+import re
+from collections import defaultdict
+from functools import cache
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi import onnxruntime_pybind11_state as runtime
+
+import onnxgraph
+from rule_support import operators
+from shape_oracle import as_array, node_tests
+from spell_support import Constant, assert_spelled, floats, integers, one_node, spelled
+from support import ROOT, run_model
+
+STANDARD = (ROOT / "docs" / "decompositions.md").read_text().split("\n## ")[1]
+LISTED = re.findall(r"`(\w+)`", STANDARD)
+# Those of random results, and those whose node tests all lack what the list says they need.
+WITHOUT_NODE_TESTS = {"Bernoulli", "Pow", "Identity"}
+
+
+@cache
+def cases_by_operator():
+    cases = defaultdict(list)
+    for case in node_tests():
+        if len(case.model.graph.node) == 1 and "expanded" not in case.name:
+            cases[case.model.graph.node[0].op_type].append(case)
+    return cases
+
+
+def prepared(case, symbolic):
+    """Integer operands become constants. With `symbolic`, inputs lose the size of their batch."""
+    model, feeds = copy.deepcopy(case.model), {}
+    for value, data in list(zip(model.graph.input, case.data_sets[0][0], strict=True)):
+        array = as_array(data)
+        if array is None or array.dtype.isbuiltin != 1:
+            return None, None
+        if array.dtype.kind == "i" and array.itemsize >= 4 and array.ndim < 2 and feeds:
+            model.graph.initializer.append(numpy_helper.from_array(array, value.name))
+            model.graph.input.remove(value)
+        else:
+            feeds[value.name] = array
+            if symbolic and array.ndim > 1:
+                value.type.tensor_type.shape.dim[0].dim_param = f"size{len(array)}"
+    return model, feeds
+
+
+def outputs_of(model, feeds):
+    """ONNX Runtime lacks kernels for some types, and its Conv gives no empty result."""
+    try:
+        return list(run_model(model, feeds).values())
+    except (runtime.NotImplemented, runtime.InvalidArgument):
+        return ReferenceEvaluator(model).run(None, feeds)
+
+
+@pytest.mark.parametrize("op_type", sorted(set(LISTED) - WITHOUT_NODE_TESTS))
+def test_node_tests(op_type):
+    converted = 0
+    for index, case in enumerate(cases_by_operator()[op_type]):
+        model, feeds = prepared(case, symbolic=index % 2)
+        expected = [as_array(output) for output in case.data_sets[0][1]]
+        if model is None or any(e is None or e.dtype.isbuiltin != 1 for e in expected):
+            continue
+        try:
+            result = spelled(model, opset=17, without=[op_type])
+        except onnxgraph.ConversionError:
+            continue
+        for actual, wanted in zip(outputs_of(result, feeds), expected, strict=True):
+            assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), case.name
+            if wanted.dtype.kind != "f":
+                np.testing.assert_array_equal(actual, wanted, err_msg=case.name)
+                continue
+            largest = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
+            margin = max(1e-6, largest * (2e-3 if wanted.itemsize == 2 else 1e-5))
+            np.testing.assert_allclose(actual, wanted, case.rtol, margin, err_msg=case.name)
+        converted += 1
+    assert converted
+
+
+def test_layer_normalization_is_short_and_named():
+    model = one_node("LayerNormalization", floats(2, 3, 8), *[Constant(floats(8))] * 2)
+    result = assert_spelled(model, opset=9)
+    assert len(result.graph.node) == 9
+    assert all(node.name.startswith("subject") for node in result.graph.node)
+
+
+def test_float16_statistics_do_not_overflow():
+    x, scale = (floats(2, 3, 8) * 1000).astype(np.float16), floats(8).astype(np.float16)
+    assert_spelled(one_node("LayerNormalization", x, scale), tolerance=2e-3)
+
+
+@pytest.mark.parametrize("op_type", ["Softplus", "Mish", "Sigmoid", "Tanh", "Elu", "Softmax"])
+def test_activations_of_large_numbers(op_type):
+    x = np.array([[-1e4, -100, -1, 0, 1e-3, 1, 100, 1e4]], np.float32)
+    assert_spelled(one_node(op_type, x, at=18), without=[op_type], tolerance=1e-6)
+
+
+@pytest.mark.parametrize("op_type", ["Equal", "LessOrEqual", "GreaterOrEqual"])
+def test_comparisons_with_nan(op_type):
+    x = np.array([np.nan, -np.inf, -0.0, 0, 1, np.inf], np.float32)
+    assert_spelled(one_node(op_type, x[:, None], x, at=16), opset=9)
+
+
+@pytest.mark.parametrize("op_type", ["BitwiseAnd", "BitwiseOr", "BitwiseXor"])
+@pytest.mark.parametrize("dtype", [np.int8, np.uint16, np.int32, np.int64, np.uint64])
+def test_bits_over_the_whole_range(op_type, dtype):
+    assert_spelled(one_node(op_type, integers(dtype, 9, 1), integers(dtype, 7), at=18))
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("bhqd,bhkd->bhqk", [(2, 3, 4, 5), (2, 3, 6, 5)]),
+        ("bqhd,bkhd->bhqk", [(2, 4, 3, 5), (2, 6, 3, 5)]),
+        ("bchw,bnc->bnhw", [(2, 3, 4, 5), (2, 6, 3)]),
+        ("abc,cd", [(2, 3, 4), (4, 5)]),
+        ("abcd,cde->abe", [(2, 3, 4, 5), (4, 5, 6)]),
+        ("...ij,...jk->...ik", [(2, 1, 3, 4), (1, 5, 4, 6)]),
+        ("i,j->ji", [(3,), (4,)]),
+        ("i,i", [(3,), (3,)]),
+        ("ij,j", [(3, 4), (4,)]),
+        ("ij,ij->i", [(3, 4), (3, 1)]),
+        ("iji->j", [(3, 4, 3)]),
+        ("ii", [(3, 3)]),
+        ("bA", [(2, 3)]),
+        (",ij->j", [(), (2, 3)]),
+        ("ab, bc, cd -> da", [(2, 3), (3, 4), (4, 5)]),
+        ("ab,ab,ab->b", [(2, 3)] * 3),
+    ],
+)
+@pytest.mark.parametrize("free", [(), range(4)])
+def test_einsum(equation, shapes, free):
+    operands = [floats(*shape) for shape in shapes]
+    gives = [np.asarray(np.einsum(equation, *operands))]
+    assert_spelled(one_node("Einsum", *operands, free=free, gives=gives, equation=equation))
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+@pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("align_corners", [0, 1])
+def test_grid_sample_far_outside(mode, padding_mode, align_corners):
+    settings = {"mode": mode, "padding_mode": padding_mode, "align_corners": align_corners}
+    x, grid = floats(2, 3, 4, 5), floats(2, 6, 7, 2) * 2
+    assert_spelled(one_node("GridSample", x, grid, at=20, free=range(3), **settings), opset=10)
+
+
+@pytest.mark.parametrize("opset", [9, 11])
+def test_causal_attention_of_any_length(opset):
+    q, k, past = floats(2, 4, 3, 8), floats(2, 2, 3, 8), floats(2, 2, 5, 8)
+    model = one_node(
+        "Attention", q, k, -k, None, past, -past, at=23, outputs=3, free=(0, 2), is_causal=1
+    )
+    assert_spelled(model, opset=opset)
+
+
+@pytest.mark.parametrize("bounds", [(1, 8, 3), (8, 1, -3), (3, 3, 1), (5, 1, 2)])
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_range(bounds, dtype):
+    assert_spelled(one_node("Range", *[np.array(n, dtype) for n in bounds]), opset=9)
+
+
+@pytest.mark.parametrize("exponent", [2, 3])
+def test_small_powers(exponent):
+    model = one_node("Pow", floats(2, 3), Constant(np.float32(exponent)), at=15)
+    assert set(operators(assert_spelled(model, without=["Pow"]))) == {"Mul"}
+
+
+def test_bernoulli():
+    chances = np.repeat(np.array([[0], [0.3], [1]], np.float32), 4000, 1)
+    model = one_node("Bernoulli", chances, at=15, seed=1.0)
+    (drawn,) = run_model(spelled(model.model, opset=11), chances).values()
+    np.testing.assert_allclose(drawn.mean(1), [0, 0.3, 1], atol=0.03)
+
+
+def test_a_refusal_says_what_would_help():
+    model = one_node("CumProd", floats(2, 3), Constant(np.int64(1)), at=26, free=(1,))
+    with pytest.raises(onnxgraph.ConversionError, match="fixed input shapes"):
+        spelled(model.model, opset=17)
+
+
+@pytest.mark.parametrize("equation", ["ij,jk", "ij->k", "ij->ii", "i", "i%", "ijk"])
+def test_a_bad_equation_is_refused(equation):
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 12]> g (float[2,3] x) => (float[a,b] y)'
+        f'{{ y = Einsum<equation="{equation}">(x) }}'
+    )
+    with pytest.raises(onnxgraph.ConversionError, match="its (equation|result)"):
+        spelled(model, opset=11)
