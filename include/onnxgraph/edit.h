@@ -92,6 +92,28 @@ OG_API og_status og_graph_sort(og_graph *graph);
  */
 OG_API og_status og_graph_sort_breadth_first(og_graph *graph);
 
+/**
+ * Give a constant other data, or make an input of the main graph a constant. Shapes that depend on
+ * it may be stale afterwards: see OG_INFER_REFRESH.
+ *
+ * @param data  `size` bytes, as for og_tensor_set(). They are converted to the value's own type.
+ * @return OG_ERROR_GRAPH for a value that is neither, for numbers that its type cannot hold, and
+ *         for a shape that the input does not take.
+ * @since 1.1
+ */
+OG_API og_status og_graph_set_constant(og_graph *graph, const char *value, og_dtype dtype,
+                                       const int64_t *dims, size_t rank, const void *data,
+                                       size_t size);
+
+/**
+ * Take the initializers off the main graph's inputs, which makes constants of these defaults. IR 3,
+ * which demands them there, becomes IR 4.
+ *
+ * @param count  Receives how many inputs went, 0 on failure. May be NULL.
+ * @since 1.1
+ */
+OG_API og_status og_model_freeze_defaults(og_model *model, size_t *count);
+
 enum {
     OG_PRUNE_INPUTS = 1 /**< On a main graph, also remove the inputs that nothing uses. */
 };
@@ -117,7 +139,8 @@ enum {
  * Copy what computes `outputs` from `inputs` into a new model, reading no weight.
  *
  * The nodes keep their order. The functions, opsets and metadata come along. A boundary value
- * gets the type that is declared or can be inferred for it, and may have none.
+ * gets the type that is declared or can be inferred for it, and may have none. Where only a shape
+ * would bring weights along, it is computed from the shapes of the part's inputs if they tell it.
  *
  * @param inputs   NULL for those of the graph's inputs that the part needs.
  * @param outputs  NULL for the graph's outputs.

@@ -3,6 +3,7 @@ lib_sources += files(
   'builder_attrs.c',
   'builder_form.c',
   'builder_values.c',
+  'constants.c',
   'graph_build.c',
   'match.c',
   'match_conditions.c',

@@ -164,6 +164,24 @@ class Graph(Handle):
         """Return the initializer or Constant behind a value; None if callers may override it."""
         return Tensor._optional(lib.og_graph_get_constant(self._c, encode(value)), self._root)
 
+    def set_constant(self, value: str, data: ArrayLike) -> None:
+        """Give a constant other data, or make an input of the main graph a constant.
+
+        The numbers get the value's own type. `GraphError` if it cannot hold them, or the input
+        does not take their shape. `Model.infer_shapes(refresh=True)` renews what depends on it.
+        """
+        import numpy as np
+
+        from . import _arrays
+
+        array = np.asarray(data)
+        code = _arrays.onnx_dtype(array.dtype)
+        if code == lib.OG_STRING:
+            raise TypeError("set_constant takes numbers")
+        raw = ffi.from_buffer(_arrays.pack(array, lib.og_dtype_bits(code)))
+        arguments = encode(value), code, array.shape, array.ndim, raw, len(raw)
+        check(lib.og_graph_set_constant(self._c, *arguments))
+
     def get_type(self, value: str) -> Type | None:
         """Return the declared type of a value, or None."""
         return Type._optional(lib.og_graph_get_type(self._c, encode(value)), self._root)

@@ -395,6 +395,12 @@ class Model(Handle):
                 check(status)
         return faults
 
+    def freeze_defaults(self) -> int:
+        """Take the initializers off the inputs, which makes them constants. Return how many."""
+        count = ffi.new("size_t *")
+        check(lib.og_model_freeze_defaults(self._c, count))
+        return int(count[0])
+
     def save(
         self,
         file: Path | int | BinaryIO,
