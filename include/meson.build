@@ -16,10 +16,12 @@ public_headers = files(
   'onnxgraph/node.h',
   'onnxgraph/passes.h',
   'onnxgraph/onnxgraph.h',
+  'onnxgraph/profile.h',
   'onnxgraph/rules.h',
   'onnxgraph/schema.h',
   'onnxgraph/shapes.h',
   'onnxgraph/sizes.h',
+  'onnxgraph/split.h',
   'onnxgraph/tensor.h',
   'onnxgraph/type.h',
 )

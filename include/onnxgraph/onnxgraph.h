@@ -35,10 +35,12 @@
 #include <onnxgraph/model.h>
 #include <onnxgraph/node.h>
 #include <onnxgraph/passes.h>
+#include <onnxgraph/profile.h>
 #include <onnxgraph/rules.h>
 #include <onnxgraph/schema.h>
 #include <onnxgraph/shapes.h>
 #include <onnxgraph/sizes.h>
+#include <onnxgraph/split.h>
 #include <onnxgraph/tensor.h>
 #include <onnxgraph/type.h>
 

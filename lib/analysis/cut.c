@@ -1,4 +1,5 @@
 /* Extraction, with the types that inference finds for the values at the cut. */
+#include "analysis/cut_shapes.h"
 #include "edit/extract.h"
 #include "ops/facts.h"
 
@@ -38,7 +39,8 @@ og_model *og_graph_extract(og_graph *graph, const char *const *inputs, size_t in
 {
     og_model *part = ogi_extract(graph, inputs, input_count, outputs, output_count, flags);
     struct ogi_facts *facts = NULL;
-    if (part && type_boundaries(og_model_graph(part), graph, &facts) != OG_OK) {
+    if (part && (type_boundaries(og_model_graph(part), graph, &facts) != OG_OK ||
+                 ogi_shed_weights(og_model_graph(part), graph, inputs, input_count) != OG_OK)) {
         og_model_free(part);
         part = NULL;
     }

@@ -144,7 +144,8 @@ static og_status move_tensors(struct ogi_layout *layout, const struct ogi_data_f
 static og_status place_file(struct ogi_layout *layout, struct ogi_data_file *file, bool *is_copied)
 {
     const struct ogi_file *original = file->original;
-    bool may_stay = layout->options->storage == OG_STORAGE_KEEP && !layout->options->data_name;
+    bool may_stay = layout->options->storage == OG_STORAGE_KEEP && !layout->options->data_name &&
+                    !layout->owns_data;
     /* From a stream to a stream, a reference passes through as it came. */
     bool stays = may_stay && !layout->folder && !original->folder;
     if (may_stay && layout->folder)

@@ -22,11 +22,12 @@ struct ogi_data_file {
     struct ogi_plan plan;
 };
 
-/* Set the first three and zero the rest. */
+/* Set the first four and zero the rest. */
 struct ogi_layout {
     og_model *model;
     const og_save_options *options;
     const char *folder; /* the target's real folder; NULL for memory or a stream */
+    bool owns_data;     /* external data goes to a new file, with nothing else in it */
 
     VECTOR(struct ogi_data_file *) copies; /* each of a whole file, or of one tensor */
     struct ogi_data_file packed;           /* what is gathered from several places, if anything */

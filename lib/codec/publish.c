@@ -7,6 +7,7 @@ struct publication {
     struct ogi_progress *progress;
     const char *path;
     const char *name;
+    struct ogi_staged *staged;
     bool replaces;
     struct ogi_file_info old;
     VECTOR(char *) created; /* removed unless the model comes to refer to them */
@@ -49,6 +50,16 @@ static og_status publish_model(struct publication *publication)
 {
     char *temporary;
     TRY(write_beside(publication, &publication->layout->model_plan, publication->path, &temporary));
+    if (publication->staged) {
+        *publication->staged = (struct ogi_staged){
+            .temporary = temporary,
+            .replaces = publication->replaces,
+            .created = {publication->created.items, publication->created.count,
+                        publication->created.capacity},
+        };
+        memset(&publication->created, 0, sizeof publication->created);
+        return OG_OK;
+    }
     og_status status = rename_file(temporary, publication->path);
     if (status == OG_OK) {
         forget_created(publication, false);
@@ -257,11 +268,15 @@ static og_status publish_all(struct publication *publication, char **name)
                : OG_OK;
 }
 
-og_status ogi_publish(struct ogi_layout *layout, const char *path, struct ogi_progress *progress)
+og_status ogi_publish(struct ogi_layout *layout, const char *path, struct ogi_progress *progress,
+                      struct ogi_staged *staged)
 {
     const char *slash = strrchr(path, '/');
-    struct publication publication = {
-        .layout = layout, .progress = progress, .path = path, .name = slash ? slash + 1 : path};
+    struct publication publication = {.layout = layout,
+                                      .progress = progress,
+                                      .path = path,
+                                      .staged = staged,
+                                      .name = slash ? slash + 1 : path};
     TRY(ogi_look_at(path, false, &publication.old, &publication.replaces));
     progress->total = layout->model_plan.size + layout->packed.plan.size;
     for (size_t i = 0; i < layout->copies.count; i++)
@@ -273,4 +288,25 @@ og_status ogi_publish(struct ogi_layout *layout, const char *path, struct ogi_pr
     forget_created(&publication, true);
     free(publication.created.items);
     return status;
+}
+
+og_status ogi_staged_place(struct ogi_staged *staged, const char *path)
+{
+    TRY(rename_file(staged->temporary, path));
+    staged->is_placed = true;
+    return OG_OK;
+}
+
+void ogi_staged_end(struct ogi_staged *staged, const char *path, bool is_kept)
+{
+    is_kept |= staged->is_placed && staged->replaces;
+    if (!is_kept && staged->temporary)
+        ogi_path_remove(staged->is_placed ? path : staged->temporary);
+    for (size_t i = 0; i < staged->created.count; i++) {
+        if (!is_kept)
+            ogi_path_remove(staged->created.items[i]);
+        free(staged->created.items[i]);
+    }
+    free((void *)staged->created.items);
+    free(staged->temporary);
 }

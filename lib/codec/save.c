@@ -3,6 +3,8 @@
 #include "codec/publish.h"
 #include "edit/damage.h"
 
+#include <limits.h>
+
 enum {
     DEFAULT_THRESHOLD = 1024,
     KNOWN_FLAGS = OG_SAVE_UNCHECKED | OG_SAVE_UNSORTED | OG_SAVE_REENCODE | OG_SAVE_FILE_PER_TENSOR
@@ -13,6 +15,7 @@ struct save {
     struct ogi_layout layout;
     struct ogi_progress progress;
     size_t mark;
+    struct ogi_staged *staged; /* for a part; else NULL */
 };
 
 /* Once this succeeds, end_save() must follow. */
@@ -33,6 +36,7 @@ static og_status begin_save(struct save *save, og_model *model, const og_save_op
     save->layout = (struct ogi_layout){.model = model, .options = options};
     save->progress =
         (struct ogi_progress){.report = options->progress, .context = options->progress_context};
+    save->staged = NULL;
     save->mark = ogi_edit_begin(model);
     return OG_OK;
 }
@@ -87,23 +91,76 @@ static og_status save_in_folder(struct save *save, const char *path, const char 
     if (exists && info.kind == OGI_FOLDER)
         return ogi_fail(OG_ERROR_IO, "cannot save %s: it is a folder", path);
     if (exists && (info.kind == OGI_STREAM || names_descriptors(folder)))
-        return write_through(save, path);
+        return save->staged ? ogi_fail(OG_ERROR_IO, "cannot save %s: it is no regular file", path)
+                            : write_through(save, path);
     save->layout.folder = folder;
     TRY(prepare(save, path));
-    return ogi_publish(&save->layout, path, &save->progress);
+    return ogi_publish(&save->layout, path, &save->progress, save->staged);
 }
 
-og_status og_model_save(og_model *model, const char *path, const og_save_options *options)
+static og_status save_at_path(og_model *model, const char *path, const og_save_options *options,
+                              struct ogi_staged *staged)
 {
     struct save save;
     char *folder = NULL;
     TRY(ogi_require_name(path, "the path to save to"));
     TRY(begin_save(&save, model, options));
+    save.staged = staged;
+    save.layout.owns_data = staged != NULL;
     og_status status = ogi_real_folder(path, &folder) == OG_OK
                            ? save_in_folder(&save, path, folder)
                            : ogi_fail_within("cannot save %s", path);
     free(folder);
     return end_save(&save, status);
+}
+
+og_status og_model_save(og_model *model, const char *path, const og_save_options *options)
+{
+    return save_at_path(model, path, options, NULL);
+}
+
+char *og_split_path(const char *path, size_t index)
+{
+    if (ogi_require_name(path, "the path to save to") != OG_OK)
+        return NULL;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    if (strspn(name, ".") == strlen(name) || strlen(path) > INT_MAX) {
+        ogi_set_error(OG_ERROR_ARGUMENT, "the parts need a file name, which %s lacks", path);
+        return NULL;
+    }
+    const char *ending = dot && dot != name ? dot : name + strlen(name);
+    return ogi_format("%.*s.%zu%s", (int)(ending - path), path, index, ending);
+}
+
+og_status og_model_save_parts(og_model *const *models, size_t count, const char *path,
+                              const og_save_options *options)
+{
+    og_save_options chosen;
+    TRY(ogi_require(models, "the list of models to save"));
+    TRY(ogi_read_options(&chosen, sizeof chosen, options));
+    if (chosen.data_name)
+        return ogi_fail(OG_ERROR_ARGUMENT, "the parts cannot share one data file");
+    struct {
+        char *path;
+        struct ogi_staged staged;
+    } *parts = ogi_calloc(count, sizeof *parts);
+    if (!parts)
+        return OG_ERROR_MEMORY;
+    og_status status = OG_OK;
+    for (size_t i = 0; status == OG_OK && i < count; i++) {
+        parts[i].path = og_split_path(path, i);
+        status = parts[i].path ? save_at_path(models[i], parts[i].path, options, &parts[i].staged)
+                               : ogi_last_failure();
+    }
+    for (size_t i = 0; status == OG_OK && i < count; i++)
+        status = ogi_staged_place(&parts[i].staged, parts[i].path);
+    for (size_t i = 0; i < count; i++) {
+        ogi_staged_end(&parts[i].staged, parts[i].path, status == OG_OK);
+        free(parts[i].path);
+    }
+    free(parts);
+    return status;
 }
 
 og_status og_model_save_fd(og_model *model, int fd, const og_save_options *options)

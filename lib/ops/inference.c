@@ -283,6 +283,7 @@ static void record_outputs(struct ogi_inference *call)
         for (int axis = 0; !facts->conditional && axis < fact->rank; axis++)
             ogi_dim_note_size(fact->dims[axis]);
         bind(facts, call->scope, name, fact);
+        call->outputs[i] = fact;
     }
 }
 
@@ -315,6 +316,8 @@ static og_status infer_node(struct ogi_facts *facts, struct ogi_scope *scope, co
     if (ogi_is_audit(&call))
         ogi_audit_node(&call);
     record_outputs(&call);
+    if (facts->observer && call.status == OG_OK)
+        call.status = facts->observer(facts->observer_context, &call);
     return call.status != OG_OK ? call.status : ogi_facts_status(facts);
 }
 
@@ -437,12 +440,20 @@ static og_status infer_graph(struct ogi_facts *facts, struct ogi_scope *scope,
 
 og_status ogi_facts_infer(og_model *model, uint32_t flags, struct ogi_facts **facts)
 {
+    return ogi_facts_observe(model, flags, NULL, NULL, facts);
+}
+
+og_status ogi_facts_observe(og_model *model, uint32_t flags, ogi_observer_fn *observer,
+                            void *context, struct ogi_facts **facts)
+{
     struct ogi_facts *table = ogi_calloc(1, sizeof *table);
     *facts = NULL;
     if (!table)
         return OG_ERROR_MEMORY;
     table->model = model;
     table->flags = flags;
+    table->observer = observer;
+    table->observer_context = context;
     table->seed = ogi_random();
     table->credit = FIRST_CREDIT;
     struct ogi_scope *scope = kept_scope(table, og_model_graph(model), 0);

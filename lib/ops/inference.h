@@ -14,6 +14,11 @@ struct ogi_frame {
     const struct ogi_frame *outer;
 };
 
+struct ogi_inference;
+
+/* Sees each node once it is inferred: those of a body before their owner, and maybe repeatedly. */
+typedef og_status ogi_observer_fn(void *context, struct ogi_inference *call);
+
 /* The values of one graph. */
 struct ogi_scope {
     og_graph *graph;
@@ -38,6 +43,8 @@ struct ogi_facts {
     int repeating;             /* above 0 in a function, or in a further pass over a body */
     int64_t credit;            /* for repeated work, which nesting could make exponential */
     struct ogi_map objections; /* of an audit: each node's list, by its address */
+    ogi_observer_fn *observer;
+    void *observer_context;
 };
 
 /* One node, as its rule sees it. */
@@ -67,6 +74,10 @@ enum {
 };
 
 extern const struct ogi_fact ogi_nothing_known;
+
+/* ogi_facts_infer(), with an observer. */
+og_status ogi_facts_observe(og_model *model, uint32_t flags, ogi_observer_fn *observer,
+                            void *context, struct ogi_facts **facts);
 
 /* Making facts. For lack of memory these give ogi_nothing_known, and the table remembers it. */
 

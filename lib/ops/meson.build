@@ -7,6 +7,7 @@ lib_sources += files(
   'array_view.c',
   'audit.c',
   'conformance.c',
+  'cost.c',
   'custom_rule.c',
   'demand.c',
   'demand_attributes.c',

@@ -39,6 +39,37 @@ static og_status cut_the_last_node(og_model *model)
     return freed(og_graph_extract_nodes(og_model_graph(model), &last, 1, NULL, 0));
 }
 
+static og_status count_costs(og_model *model)
+{
+    og_profile *profile = og_model_profile(model);
+    og_status status = status_of(profile);
+    og_profile_free(profile);
+    return status;
+}
+
+static og_status split_in_two(og_model *model)
+{
+    og_split *split =
+        og_model_split(model, &(og_split_options){sizeof(og_split_options), .parts = 2});
+    og_status status = status_of(split);
+    og_split_free(split);
+    return status;
+}
+
+static og_status cut_after_the_table(og_model *model)
+{
+    og_model *part =
+        og_graph_extract(og_model_graph(model), NAMES("b"), NULL, 0, OG_EXTRACT_ADD_INPUTS);
+    assert_null(og_graph_get_initializer(og_model_graph(part), "table"));
+    return freed(part);
+}
+
+static og_status set_the_input(og_model *model)
+{
+    static const double rows[] = {1, 0};
+    return og_graph_set_constant(og_model_graph(model), "x", OG_DOUBLE, INTS(2), rows, sizeof rows);
+}
+
 static og_status run_rules(og_model *model)
 {
     size_t count;
@@ -82,7 +113,25 @@ static void patterns_and_composition(void **state)
         fail_each_allocation(model, join_itself);
         fail_each_allocation(model, add_a_prefix);
         fail_each_allocation(model, cut_the_last_node);
+        fail_each_allocation(model, count_costs);
     }
+}
+
+static void splitting_and_constants(void **state)
+{
+    static const float table[40];
+    og_model *model =
+        model_from("x -> y: a = Gather(table, x); b = Relu(a); s = Shape(a); y = Reshape(b, s)");
+    og_graph *graph = og_model_graph(model);
+    og_type *input = og_graph_declaration(graph, OG_INPUT, 0);
+    og_type_set_tensor(input, OG_INT64, INTS(1));
+    og_type_set_dim_symbol(input, 0, "n");
+    og_type_clear_shape(og_graph_declaration(graph, OG_OUTPUT, 0));
+    og_graph_add_initializer(graph, "table", OG_FLOAT, INTS(10, 4), table, sizeof table);
+    fail_each_allocation(model, count_costs);
+    fail_each_allocation(model, split_in_two);
+    fail_each_allocation(model, cut_after_the_table);
+    fail_each_allocation(model, set_the_input);
 }
 
 static void rules(void **state)
@@ -101,6 +150,7 @@ static void rules(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {TEST(patterns_and_composition), TEST(rules)};
+    const struct CMUnitTest tests[] = {TEST(patterns_and_composition),
+                                       TEST(splitting_and_constants), TEST(rules)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,6 +70,15 @@ static og_status save_file(og_model *model, const char *path, const og_save_opti
     return status;
 }
 
+static void end_saving(struct progress_bar *bar, og_status status)
+{
+    erase_bar(bar);
+    /* Dying of the signal tells a calling shell to stop too. */
+    if (caught_signal != 0)
+        raise(caught_signal);
+    require_ok(status);
+}
+
 void save_and_free(og_model *model, const char *path, const og_save_options *options)
 {
     bool piped = is_standard_stream(path);
@@ -83,12 +92,20 @@ void save_and_free(og_model *model, const char *path, const og_save_options *opt
     chosen.progress_context = &bar;
     og_status status =
         piped ? og_model_save_fd(model, STDOUT_FILENO, &chosen) : save_file(model, path, &chosen);
-    erase_bar(&bar);
-    /* Dying of the signal tells a calling shell to stop too. */
-    if (caught_signal != 0)
-        raise(caught_signal);
-    require_ok(status);
+    end_saving(&bar, status);
     og_model_free(model);
+}
+
+void save_split(og_split *split, const char *path)
+{
+    struct progress_bar bar = start_bar("Writing", write_size);
+    og_save_options options = {
+        .size = sizeof options, .progress = show_progress_until_signal, .progress_context = &bar};
+    handle_stopping_signals(note_signal);
+    signal(SIGXFSZ, SIG_IGN);
+    og_status status = og_split_save(split, path, &options);
+    handle_stopping_signals(SIG_DFL);
+    end_saving(&bar, status);
 }
 
 FILE *report_stream(const char *output_path)

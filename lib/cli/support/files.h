@@ -16,6 +16,9 @@ og_model *open_model(const char *path);
  */
 void save_and_free(og_model *model, const char *path, const og_save_options *options);
 
+/** Save all the parts or, also after an interrupt, none. */
+void save_split(og_split *split, const char *path);
+
 /** @return The stream for a report: standard output, unless the model goes there. */
 FILE *report_stream(const char *output_path);
 

@@ -35,18 +35,23 @@ from ._model import Fault, FaultKind, Model, from_bytes, from_onnx, load
 from ._native import version as _version
 from ._node import Node
 from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes
+from ._profile import Amount, Cost, Profile
 from ._rules import Rules
 from ._schema import Schema, get_schema, newest_opset
+from ._split import Crossing, Part, Split
 from ._tensor import Tensor
 from ._type import Type, TypeKind
 
 __version__ = _version()
 
 __all__ = [
+    "Amount",
     "ArgumentError",
     "Attribute",
     "AttributeKind",
     "Attributes",
+    "Cost",
+    "Crossing",
     "Difference",
     "Error",
     "ExistsError",
@@ -67,12 +72,15 @@ __all__ = [
     "Node",
     "NotFoundError",
     "Note",
+    "Part",
     "Pass",
     "PassOption",
+    "Profile",
     "Report",
     "Rewrite",
     "Rules",
     "Schema",
+    "Split",
     "Tensor",
     "Type",
     "TypeKind",

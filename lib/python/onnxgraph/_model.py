@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeAlias
 
-from . import _convert, _function, _graph, _node, _passes, _rules, _shapes, _sizes
+from . import _convert, _function, _graph, _node, _passes, _profile, _rules, _shapes, _sizes, _split
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
 from ._lock import busy, interruptible, lock_of
@@ -394,6 +394,27 @@ class Model(Handle):
             if status != lib.OG_ERROR_GRAPH:
                 check(status)
         return faults
+
+    def profile(self) -> _profile.Profile:
+        """Count the costs at the input sizes that the model declares. No weight is read."""
+        return _profile.profile(self._root)
+
+    def split(
+        self,
+        parts: int | None = None,
+        *,
+        at: Iterable[str] = (),
+        by: Literal["weights", "macs"] = "weights",
+    ) -> _split.Split:
+        """Return parts that give the model's outputs when they run in turn. No weight is read.
+
+        Args:
+            parts: So many balanced parts, cut where few bytes cross.
+            at: Instead, the values at which parts end. One that is computed from another ends a
+                later part. Whatever else a later part needs crosses too.
+            by: What the parts should have equally much of.
+        """
+        return _split.split(self._root, parts or 0, at, by)
 
     def freeze_defaults(self) -> int:
         """Take the initializers off the inputs, which makes them constants. Return how many."""

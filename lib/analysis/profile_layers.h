@@ -1,0 +1,23 @@
+/* The layers that exporters record for a node. */
+#ifndef OGI_ANALYSIS_PROFILE_LAYERS_H
+#define OGI_ANALYSIS_PROFILE_LAYERS_H
+
+#include <onnxgraph/common.h>
+
+enum {
+    OGI_MAX_LAYER_DEPTH = 32,
+    OGI_MAX_LAYER_PATH = 1024
+};
+
+/* The innermost layer's path. That of each layer around it is a beginning of it. */
+struct ogi_layer_path {
+    size_t depth;
+    size_t lengths[OGI_MAX_LAYER_DEPTH];
+    char text[OGI_MAX_LAYER_PATH];
+};
+
+/* Both torch exporters give a module's own path, as in `layers.0.mlp`. Deeper layers are left out.
+ */
+void ogi_read_layer_path(const og_node *node, struct ogi_layer_path *path);
+
+#endif
