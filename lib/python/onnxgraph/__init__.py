@@ -14,6 +14,7 @@ from ._function import Function
 
 # isort: split
 from ._attribute import Attribute, AttributeKind, Attributes
+from ._check import Fault, FaultKind
 from ._compare import Difference, compare
 from ._compose import concat
 from ._convert import ConversionError, ConversionReport, Misfit
@@ -31,7 +32,7 @@ from ._errors import (
 )
 from ._graph import Graph, ValueFlags
 from ._match import Match
-from ._model import Fault, FaultKind, Model, from_bytes, from_onnx, load
+from ._model import Model, from_bytes, from_onnx, load
 from ._native import version as _version
 from ._node import Node
 from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes

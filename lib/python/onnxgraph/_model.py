@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import enum
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias
 
-from . import _convert, _function, _graph, _node, _passes, _profile, _rules, _shapes, _sizes, _split
+from . import _convert, _function, _graph, _passes, _profile, _rules, _shapes, _sizes, _split
+from ._check import Fault, find_faults
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
 from ._lock import busy, interruptible, lock_of
@@ -16,7 +16,6 @@ from ._native import (
     NULL,
     Pointer,
     Progress,
-    callback,
     check,
     checked,
     decode,
@@ -37,28 +36,6 @@ _STORAGE = {
     "inline": lib.OG_STORAGE_INLINE,
     "external": lib.OG_STORAGE_EXTERNAL,
 }
-
-
-class FaultKind(enum.IntEnum):
-    """What is wrong with a model."""
-
-    UNDEFINED = lib.OG_FAULT_UNDEFINED
-    REDEFINED = lib.OG_FAULT_REDEFINED
-    CYCLE = lib.OG_FAULT_CYCLE
-    ORDER = lib.OG_FAULT_ORDER
-    NAME = lib.OG_FAULT_NAME
-    OPSET = lib.OG_FAULT_OPSET
-    ATTRIBUTE = lib.OG_FAULT_ATTRIBUTE
-    TENSOR = lib.OG_FAULT_TENSOR
-    INTERFACE = lib.OG_FAULT_INTERFACE
-
-
-class Fault(NamedTuple):
-    """One finding of `Model.check`."""
-
-    kind: FaultKind
-    node: _node.Node | None
-    message: str
 
 
 class Model(Handle):
@@ -381,19 +358,15 @@ class Model(Handle):
         """
         return Transaction(self._root)
 
-    def check(self) -> list[Fault]:
-        """Return the faults in wiring, names, imports and tensor sizes. No weight is read."""
-        faults: list[Fault] = []
+    def check(
+        self, *, strict: bool = False, on_warning: Callable[[Fault], object] | None = None
+    ) -> list[Fault]:
+        """Return the faults in wiring, names, imports and tensor sizes. No large weight is read.
 
-        def report(_context: Pointer, kind: int, node: Pointer, message: Pointer) -> None:
-            culprit = _node.Node._optional(node, self._root)
-            faults.append(Fault(FaultKind(kind), culprit, decode(message)))
-
-        with callback("og_fault_fn", report) as pointer:
-            status = lib.og_model_check(self._c, pointer, NULL)
-            if status != lib.OG_ERROR_GRAPH:
-                check(status)
-        return faults
+        With `strict`, each node must also fit its operator: opset, ports, attributes, types and
+        shapes. `on_warning` then hears what cannot be judged, such as a vendor's operator.
+        """
+        return find_faults(self, strict, on_warning)
 
     def profile(self) -> _profile.Profile:
         """Count the costs at the input sizes that the model declares. No weight is read."""
