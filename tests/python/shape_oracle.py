@@ -30,6 +30,16 @@ def shapes_of(graph):
     return {value.name: dims_of(value.type) for value in (*graph.value_info, *graph.output)}
 
 
+def fully_typed(graph):
+    """The values whose declaration would do for an output: a tensor needs a type and a rank."""
+    return {
+        value.name
+        for value in (*graph.value_info, *graph.output)
+        if value.type.WhichOneof("value") not in (None, "tensor_type")
+        or (value.type.tensor_type.elem_type and dims_of(value.type) is not None)
+    }
+
+
 def without_shapes(model):
     """A copy that declares nothing but its inputs and the element types of its outputs."""
     model = copy.deepcopy(model)
