@@ -1,4 +1,8 @@
 lib_sources += files(
+  'attention.c',
+  'attention_mask.c',
+  'attention_operands.c',
+  'attention_scores.c',
   'formula.c',
   'fuse.c',
   'gelu.c',
@@ -7,5 +11,9 @@ lib_sources += files(
   'layer_norm.c',
   'norm_formula.c',
   'norm_weights.c',
+  'origin.c',
+  'origin_view.c',
+  'rotary_embedding.c',
+  'sizes.c',
   'swish.c',
 )

@@ -1,5 +1,4 @@
 lib_sources += files(
-  'attention.c',
   'conv1d_to_conv2d.c',
   'drop_empty_slices.c',
   'fold_transposed_batch_norm.c',
@@ -11,6 +10,7 @@ lib_sources += files(
   'region.c',
   'resize_to_nearest.c',
   'rows.c',
+  'self_attention.c',
   'split_average_pool.c',
   'split_large_kernel_conv.c',
   'split_qkv_matmul.c',

@@ -2,16 +2,14 @@
  * Attention blocks are built anew in the one form that an NPU compiler fuses into a single kernel.
  * Only a block's result is replaced, so whatever else reads from inside it keeps what it needs.
  */
-#include "passes/npu/attention.h"
 #include "passes/npu/rows.h"
-
-#include <math.h>
+#include "passes/npu/self_attention.h"
 
 static const char *const head_labels[] = {"q", "k", "v"};
 
 struct builder {
     struct ogi_run *run;
-    const struct ogi_attention *block;
+    const struct ogi_self_attention *block;
     uint64_t index;
 };
 
@@ -60,28 +58,58 @@ static const char *add_projection(const struct builder *builder, const char *par
 /* The mask to add, with a row for each token. Blocks that share a mask share this too. */
 static const char *add_mask(const struct builder *builder)
 {
-    const struct ogi_attention *block = builder->block;
+    const struct ogi_self_attention *block = builder->block;
     const int64_t dims[] = {block->dims[OGI_BATCH], 1, block->dims[OGI_TOKEN],
                             block->dims[OGI_TOKEN]};
-    const uint64_t key[] = {(uintptr_t)builder->run->graph, (uintptr_t)block->mask,
-                            block->subtracts_mask, (uint64_t)dims[0], (uint64_t)dims[2]};
+    const struct ogi_score_step *step = block->core.steps;
+    const char *mask = step->value;
+    bool is_plain = block->core.is_direct && block->core.step_count == 1 &&
+                    (step->action == OGI_ADDS || step->action == OGI_SUBTRACTS);
+    bool subtracts = is_plain && step->action == OGI_SUBTRACTS;
+    if (!is_plain)
+        mask = ogi_build_score_bias(&(struct ogi_sizes){.run = builder->run}, &block->core);
+    const uint64_t key[] = {(uintptr_t)builder->run->graph, (uintptr_t)mask, subtracts,
+                            (uint64_t)dims[0], (uint64_t)dims[2]};
     union ogi_word *note = ogi_map_put(builder->run->memo, key, sizeof key);
     if (!note)
         ogi_rewrite_check(builder->run, OG_ERROR_MEMORY);
-    if (!note || note->pointer)
+    if (!note || !mask || note->pointer)
         return note ? note->pointer : NULL;
-    const char *mask = block->mask;
-    if (block->subtracts_mask)
+    if (subtracts)
         mask = add(builder, "mask", "neg", "Neg", mask, VALUE(""));
     note->pointer = (void *)add(builder, "mask", "expand", "Expand", mask, INTS(NULL, dims, 4));
     return note->pointer;
+}
+
+/* Put `fallback` wherever the value is NaN, as it is for a query that may see no key. */
+static const char *add_guard(const struct builder *builder, const char *value, const char *fallback)
+{
+    const char *is_nan = add(builder, "guard", "isnan", "IsNaN", value, VALUE(""));
+    return ogi_build_named(builder->run, "Where",
+                           ARGS(VALUE(is_nan), VALUE(fallback), VALUE(value)), "%llu.guard_where",
+                           (unsigned long long)builder->index);
+}
+
+static bool needs_guard(const struct ogi_attention *core)
+{
+    return core->is_guarded && core->step_count;
+}
+
+/* If all heads have one mask, such a query spoils just its own row, which can be mended later. */
+static bool guards_rows(struct ogi_run *run, const struct ogi_attention *core)
+{
+    bool can = needs_guard(core) && core->is_direct;
+    for (size_t i = 0; can && i < core->step_count; i++)
+        can = !core->steps[i].value ||
+              ogi_dim_is(ogi_dim_from_end(ogi_built_fact(run, core->steps[i].value), 3), 1);
+    return can;
 }
 
 static const char *add_context(const struct builder *builder, const char *input)
 {
     static const int64_t heads_first[] = {0, 2, 1, 3};
     static const int64_t tokens_last[] = {0, 1, 3, 2};
-    const struct ogi_attention *block = builder->block;
+    const struct ogi_self_attention *block = builder->block;
     const int64_t *dims = block->dims;
     const int64_t cut[] = {dims[OGI_BATCH], dims[OGI_TOKEN], dims[OGI_HEAD], dims[OGI_FEATURE]};
     const int64_t rows[] = {cut[0] * cut[1], cut[2] * cut[3]};
@@ -99,9 +127,11 @@ static const char *add_context(const struct builder *builder, const char *input)
     const char *scale = add_filled(builder, "scale", block->scale, NULL, 0);
     value = ogi_build_named(builder->run, "Mul", ARGS(VALUE(value), VALUE(scale)), "bert_%llu.mul",
                             (unsigned long long)builder->index);
-    if (block->mask)
+    if (block->core.step_count)
         value = add(builder, "mask", "add", "Add", value, VALUE(add_mask(builder)));
     value = add(builder, "qk", "softmax", "Softmax", value, INTEGER("axis", 3));
+    if (needs_guard(&block->core) && !guards_rows(builder->run, &block->core))
+        value = add_guard(builder, value, add_filled(builder, "zero", 0, NULL, 0));
     value = add(builder, "context", "matmul", "MatMul", value, VALUE(heads[2]));
     value = add(builder, "context", "transpose", "Transpose", value, INTS("perm", heads_first, 4));
     return add(builder, "context", "reshape", "Reshape", value, INTS(NULL, rows, 2));
@@ -110,11 +140,12 @@ static const char *add_context(const struct builder *builder, const char *input)
 /* The pass's notes for a whole model. */
 struct notes {
     bool has_example;
-    struct ogi_attention example;
+    struct ogi_self_attention example;
     uint64_t block_count;
 };
 
-static og_status rebuild(struct ogi_run *run, const struct ogi_attention *block, uint64_t index)
+static og_status rebuild(struct ogi_run *run, const struct ogi_self_attention *block,
+                         uint64_t index)
 {
     const struct builder builder = {run, block, index};
     const struct ogi_fact *result = ogi_facts_output(run->facts, block->end, 0);
@@ -128,6 +159,13 @@ static og_status rebuild(struct ogi_run *run, const struct ogi_attention *block,
     value = add_context(&builder, value);
     value = add_projection(&builder, "output", &block->output, value, block->output.width);
     value = add(&builder, "end", "add", "Add", value, VALUE(residual));
+    if (guards_rows(run, &block->core)) {
+        if (block->output.bias)
+            residual = add(&builder, "guard", "add", "Add", residual,
+                           VALUE(og_tensor_name(block->output.bias)));
+        value = add_guard(&builder, value, residual);
+    }
+    ogi_note_mask_assumption(run, &block->core);
     if (result->rank != 2)
         value = ogi_rows.leave(run, og_graph_get_prev_node(run->graph, value), 0, result);
     ogi_put_results(run, block->end, &value, 1);
@@ -158,9 +196,10 @@ static og_status drop_spare_start(struct ogi_run *run, og_node *start)
     return ogi_rewrite_commit(run, "removed, as the Add before it starts the block");
 }
 
-static bool is_alike(const struct ogi_attention *a, const struct ogi_attention *b)
+static bool is_alike(const struct ogi_self_attention *a, const struct ogi_self_attention *b)
 {
-    return memcmp(a->dims, b->dims, sizeof a->dims) == 0 && !a->mask == !b->mask &&
+    return memcmp(a->dims, b->dims, sizeof a->dims) == 0 &&
+           !a->core.step_count == !b->core.step_count &&
            (a->heads[0].weight == a->heads[1].weight) == (b->heads[0].weight == b->heads[1].weight);
 }
 
@@ -174,17 +213,19 @@ static struct notes *get_notes(struct ogi_run *run)
 
 static og_status rebuild_if_block(struct ogi_run *run, og_node *node, struct notes *notes)
 {
-    struct ogi_attention block;
-    if (is_named(node, "end_add") || !ogi_find_attention(run, node, &block) ||
-        !isfinite(block.scale) || (notes->has_example && !is_alike(&block, &notes->example)))
+    struct ogi_self_attention block;
+    if (is_named(node, "qk_softmax") || !ogi_find_self_attention(run, node, &block) ||
+        is_named(block.end, "end_add"))
         return OG_OK;
+    if (notes->has_example && !is_alike(&block, &notes->example))
+        return ogi_decline(run, node, "it differs from the block that was named");
     return rebuild(run, &block, notes->block_count++);
 }
 
 static og_status visit_graph(struct ogi_run *run, og_graph *graph)
 {
     struct notes *notes = get_notes(run);
-    og_node **nodes = notes ? og_graph_get_nodes(graph, "Add", NULL) : NULL;
+    og_node **nodes = notes ? og_graph_get_nodes(graph, "Softmax", NULL) : NULL;
     if (!nodes)
         return OG_ERROR_MEMORY;
     uint64_t count_before = notes->block_count;
@@ -211,7 +252,7 @@ static og_status visit_graph(struct ogi_run *run, og_graph *graph)
 }
 
 /* Whether the node is where the block starts: it gives or reads the input of the projections. */
-static bool starts(const og_node *node, const struct ogi_attention *block)
+static bool starts(const og_node *node, const struct ogi_self_attention *block)
 {
     const char *input = block->heads[0].input;
     for (const og_node *at = NULL; input;
@@ -242,7 +283,17 @@ static og_status find_example(struct ogi_run *run)
     if (!notes)
         return OG_ERROR_MEMORY;
     notes->has_example = true;
-    if (!ogi_find_attention(run, nodes[1], &notes->example))
+    og_node **softmaxes = og_graph_get_nodes(og_model_graph(run->model), "Softmax", NULL);
+    if (!softmaxes)
+        return OG_ERROR_MEMORY;
+    og_node **softmax = softmaxes;
+    while (*softmax && !(ogi_find_self_attention(run, *softmax, &notes->example) &&
+                         notes->example.end == nodes[1]))
+        softmax++;
+    bool is_found = *softmax;
+    og_free((void *)softmaxes);
+    TRY(run->lapse);
+    if (!is_found)
         return ogi_fail(OG_ERROR_ARGUMENT,
                         "'%s' is not the residual Add of a self-attention block with constant "
                         "weights and fixed shapes",

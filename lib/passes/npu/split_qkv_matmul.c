@@ -2,6 +2,7 @@
  * One MatMul whose result is reshaped, transposed and then taken apart along one axis becomes
  * a branch for each part, with its own columns of the weight.
  */
+#include "passes/fuse/attention.h"
 #include "passes/npu/region.h"
 
 enum {
@@ -18,9 +19,11 @@ struct fused {
     int64_t width;    /* of the weight */
     int64_t position; /* of the axis of the parts, after the Transpose */
     int64_t part_count;
-    og_node *split;
-    /* The Gather or Squeeze that gives each part. NULL where it is used as the Split gives it. */
-    og_node *pickers[MOST_PARTS];
+    struct part {
+        og_node *picker; /* a Split, a Slice or a Gather */
+        size_t port;
+        og_node *last; /* it gives the part without that axis; NULL if no node does */
+    } parts[MOST_PARTS];
 };
 
 /* The input of a step that holds its constant. */
@@ -62,89 +65,65 @@ static bool find_trunk(struct ogi_run *run, og_node *matmul, struct fused *fused
            ogi_get_perm(run, fused->transpose, &fused->perm);
 }
 
-/* The parts must lie along the first of the axes into which the Reshape cuts the width. */
-static bool count_parts(struct ogi_run *run, struct fused *fused)
+/* Which run of the trunk's columns an output of a picker holds, if it holds just one. */
+static bool note_part(struct ogi_run *run, struct fused *fused, og_node *picker, size_t port)
 {
-    const og_node *node = fused->reshape;
-    const struct ogi_fact *shaped = ogi_facts_output(run->facts, node, 0);
-    if (shaped->rank < 2 || shaped->rank != (int)fused->perm.count)
+    og_graph *graph = og_node_graph(picker);
+    const char *value = og_node_output(picker, port);
+    const struct ogi_fact *fact = ogi_facts_output(run->facts, picker, port);
+    const struct ogi_fact *shaped = ogi_facts_output(run->facts, fused->reshape, 0);
+    struct ogi_pick pick;
+    if (og_node_producer(picker, 0) != fused->transpose || !ogi_is_used(graph, value) ||
+        !ogi_read_pick(run, picker, value, &pick) || pick.count != 1 || pick.size < 2 ||
+        pick.size > MOST_PARTS || shaped->rank != (int)fused->perm.count ||
+        (fused->part_count && fused->position != pick.axis) || fused->parts[pick.start].picker ||
+        fact->rank != shaped->rank - og_node_is(picker, "Gather"))
         return false;
-    int64_t rest = fused->width;
-    for (int64_t axis = fused->perm.at[fused->position]; axis < shaped->rank; axis++) {
-        ogi_dim dim = shaped->dims[axis];
-        if (!ogi_dim_is_number(dim) || dim.number < 1 || rest % dim.number != 0)
-            return false;
-        rest /= dim.number;
-    }
-    fused->part_count = shaped->dims[fused->perm.at[fused->position]].number;
-    /* A 0 in the target copies a size, which must not be the width that is about to change. */
-    bool may_copy_width =
-        fused->perm.at[fused->position] >= ogi_facts_input(run->facts, node, 0)->rank;
-    struct ogi_ints target;
-    if (may_copy_width && !ogi_get_ints(run, node, NULL, 1, &target))
-        return false;
-    for (int64_t axis = 0; may_copy_width && axis < fused->perm.at[fused->position]; axis++)
-        if (target.at[axis] == 0 && !ogi_dim_is_number(shaped->dims[axis]))
-            return false;
-    return rest == 1 && fused->part_count >= 2 && fused->part_count <= MOST_PARTS;
+    int axis = (int)fused->perm.at[pick.axis];
+    fused->position = pick.axis;
+    fused->part_count = pick.size;
+    struct part *part = &fused->parts[pick.start];
+    *part = (struct part){picker, port, fact->rank < shaped->rank ? picker : NULL};
+
+    /* A simplifier may have merged the Squeeze into what follows it. */
+    og_node *squeeze = og_graph_get_only_reader(graph, value);
+    struct ogi_ints axes;
+    if (!part->last && og_node_is(squeeze, "Squeeze") &&
+        ogi_get_ints(run, squeeze, "axes", 1, &axes) && axes.count == 1 &&
+        ogi_normalize_axes(axes.at, 1, fact->rank) && axes.at[0] == pick.axis)
+        part->last = squeeze;
+    return ogi_dim_is(ogi_dims_product(run, shaped->dims + axis, shaped->rank - axis),
+                      fused->width);
 }
 
-static bool is_part_axis(int64_t axis, const struct fused *fused)
-{
-    return axis == fused->position || axis == fused->position - (int64_t)fused->perm.count;
-}
-
-/* What `unbind` is exported as. A simplifier may have merged a Squeeze into what follows it. */
-static bool find_squeezes(struct ogi_run *run, struct fused *fused)
-{
-    const og_node *split = fused->split;
-    if (!is_part_axis(og_node_get_int(split, "axis", 0), fused) ||
-        og_node_output_count(split) != (size_t)fused->part_count)
-        return false;
-    for (size_t i = 0; i < (size_t)fused->part_count; i++) {
-        og_node *squeeze = og_graph_get_only_reader(og_node_graph(split), og_node_output(split, i));
-        struct ogi_ints axes;
-        const struct ogi_fact *part = ogi_facts_output(run->facts, split, i);
-        if (!ogi_is_used(og_node_graph(split), og_node_output(split, i)) ||
-            part->rank != (int)fused->perm.count || !ogi_dim_is(part->dims[fused->position], 1))
-            return false;
-        if (og_node_is(squeeze, "Squeeze") && ogi_get_ints(run, squeeze, "axes", 1, &axes) &&
-            axes.count == 1 && is_part_axis(axes.at[0], fused))
-            fused->pickers[i] = squeeze;
-    }
-    return true;
-}
-
-static bool note_gather(struct ogi_run *run, og_node *gather, struct fused *fused)
-{
-    struct ogi_ints index;
-    if (!og_node_is(gather, "Gather") || og_node_producer(gather, 0) != fused->transpose ||
-        !is_part_axis(og_node_get_int(gather, "axis", 0), fused) ||
-        ogi_facts_input(run->facts, gather, 1)->rank != 0 ||
-        !ogi_get_ints(run, gather, NULL, 1, &index) || index.count != 1)
-        return false;
-    int64_t part = index.at[0] < 0 ? index.at[0] + fused->part_count : index.at[0];
-    if (part < 0 || part >= fused->part_count || fused->pickers[part])
-        return false;
-    fused->pickers[part] = gather;
-    return true;
-}
-
-static og_status find_gathers(struct ogi_run *run, struct fused *fused, bool *found)
+static bool find_parts(struct ogi_run *run, struct fused *fused)
 {
     og_graph *graph = og_node_graph(fused->transpose);
     const char *value = og_node_output(fused->transpose, 0);
+    int64_t count = 0;
     if (!value || og_graph_value_flags(graph, value) & (OG_VALUE_OUTPUT | OG_VALUE_ANNOTATED))
-        return OG_OK;
-    size_t count;
-    og_node **readers = og_graph_get_next_nodes(graph, value, &count);
-    if (!readers)
-        return ogi_last_failure();
-    *found = count == (size_t)fused->part_count;
-    for (size_t i = 0; i < count && *found; i++)
-        *found = note_gather(run, readers[i], fused);
-    og_free(readers);
-    return OG_OK;
+        return false;
+    for (og_node *const *reader = ogi_readers_of(run, graph, value); *reader; reader++)
+        for (size_t port = 0; port < og_node_output_count(*reader); port++, count++)
+            if (!note_part(run, fused, *reader, port))
+                return false;
+    return count && count == fused->part_count;
+}
+
+/* A 0 in the target copies a size, which must not be the width that is about to change. */
+static bool may_copy_width(struct ogi_run *run, const struct fused *fused)
+{
+    const struct ogi_fact *shaped = ogi_facts_output(run->facts, fused->reshape, 0);
+    int64_t front = fused->perm.at[fused->position];
+    struct ogi_ints target;
+    if (front < ogi_facts_input(run->facts, fused->reshape, 0)->rank)
+        return false;
+    if (!ogi_get_ints(run, fused->reshape, NULL, 1, &target))
+        return true;
+    for (int64_t axis = 0; axis < front; axis++)
+        if (target.at[axis] == 0 && !ogi_dim_is_number(shaped->dims[axis]))
+            return true;
+    return false;
 }
 
 /* The Reshape's target without the axis of the parts. */
@@ -190,16 +169,18 @@ static const char *add_step(struct ogi_run *run, const struct fused *fused, cons
                            "%s_%d", og_node_label(step), part);
 }
 
-/* Give a part its axis back, and the name that the Split's output has. */
+/* Give a part its axis back, and the name that the picker's output has. */
 static void replace_part(struct ogi_run *run, const struct fused *fused, int part,
                          const char *value)
 {
-    const char *name = og_node_output(fused->split, (size_t)part);
-    ogi_rewrite_touch(run, fused->split);
-    og_node_set_output(fused->split, (size_t)part, og_graph_new_value_name(run->graph, name));
-    ogi_rewrite_loosen(run, run->graph, og_node_output(fused->split, (size_t)part));
+    og_node *picker = fused->parts[part].picker;
+    size_t port = fused->parts[part].port;
+    const char *name = og_node_output(picker, port);
+    ogi_rewrite_touch(run, picker);
+    og_node_set_output(picker, port, og_graph_new_value_name(run->graph, name));
+    ogi_rewrite_loosen(run, run->graph, og_node_output(picker, port));
     value = ogi_build_named(run, "Unsqueeze", ARGS(VALUE(value), INTS("axes", &fused->position, 1)),
-                            "%s_%d", og_node_label(fused->split), part);
+                            "%s_%d", og_node_label(picker), part);
     og_node_set_output(og_graph_get_prev_node(run->graph, value), 0, name);
 }
 
@@ -214,7 +195,7 @@ static void add_branch(struct ogi_run *run, const struct fused *fused, const cha
                             og_node_label(fused->reshape), part);
 
     size_t rank = fused->perm.count - 1;
-    og_node *last = fused->pickers[part];
+    og_node *last = fused->parts[part].last;
     og_node *further = last ? ogi_sole_reader(last, "Transpose") : NULL;
     struct ogi_ints order;
     bool folds = further && ogi_get_perm(run, further, &order) && order.count == rank;
@@ -237,20 +218,14 @@ static og_status visit(struct ogi_run *run, og_node *node)
     struct fused fused = {0};
     if (!find_trunk(run, node, &fused))
         return OG_OK;
-    fused.split = ogi_sole_reader(fused.transpose, "Split");
-    bool found = false;
-    for (size_t position = 0; !found && position < fused.perm.count; position++) {
-        fused.position = (int64_t)position;
-        memset((void *)fused.pickers, 0, sizeof fused.pickers);
-        if (!count_parts(run, &fused))
-            continue;
-        if (fused.split)
-            found = find_squeezes(run, &fused);
-        else
-            TRY(find_gathers(run, &fused, &found));
-    }
-    if (!found)
-        return OG_OK;
+    if (!find_parts(run, &fused))
+        return fused.part_count ? ogi_decline(run, node,
+                                              "its result is not taken apart into runs of columns, "
+                                              "each once")
+                                : OG_OK;
+    if (may_copy_width(run, &fused))
+        return ogi_decline(run, node, "the target of '%s' may copy the width",
+                           og_node_label(fused.reshape));
 
     TRY(ogi_rewrite_begin(run, node));
     run->before = fused.transpose;
