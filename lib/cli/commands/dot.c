@@ -3,6 +3,7 @@
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/names.h"
+#include "support/wildcards.h"
 
 #include <stdlib.h>
 
@@ -12,17 +13,15 @@ static int run(const struct invocation *call)
         fail_usage("--depth needs --around");
     int64_t depth = option_number(call, "depth", 2);
     og_model *model = open_model(call->operands[0]);
-    struct names names = option_names(call, "around", og_model_graph(model), is_node_name);
-    og_node **centres = allocate(names.count, sizeof(og_node *));
-    for (size_t i = 0; i < names.count; i++)
-        centres[i] = resolve_node(model, names.items[i]);
+    size_t count;
+    og_node **centres = expand_nodes(
+        model, option_names(call, "around", og_model_graph(model), is_node_name), false, &count);
 
     add_shapes(model);
     struct outline outline = make_outline(model);
-    draw_model(&outline, centres, names.count, depth);
+    draw_model(&outline, centres, count, depth);
     free_outline(&outline);
     free(centres);
-    free_names(&names);
     og_model_free(model);
     return EXIT_SUCCESS;
 }

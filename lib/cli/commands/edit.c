@@ -1,9 +1,11 @@
 #include "command.h"
 #include "support/assign.h"
+#include "support/constants.h"
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/names.h"
 #include "support/reshape.h"
+#include "support/wildcards.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +17,14 @@ static void rename_value(og_model *model, const struct given_option *option)
     char *to = unescape_name(rest);
     if (*to == '\0')
         fail_usage("--%s needs OLD=NEW, not '%s'", option->name, option->argument);
-    require_ok(og_graph_rename_value(resolve_value(model, from), from, to));
+    struct names values = fitting_values(model, from, ANY_VALUE);
+    for (size_t i = 0; i < values.count; i++) {
+        char *name = paired_name(from, to, &values, i);
+        require_ok(
+            og_graph_rename_value(resolve_value(model, values.items[i]), values.items[i], name));
+        free(name);
+    }
+    free_names(&values);
     free(from);
     free(to);
 }
@@ -31,9 +40,9 @@ static void rename_values(og_model *model, const struct given_option *option)
 static void add_outputs(og_model *model, const struct given_option *option)
 {
     og_graph *graph = og_model_graph(model);
-    struct names names = argument_names(option, graph, is_value_name);
+    struct names names =
+        expand_values(model, argument_names(option, graph, is_value_name), COMPUTED_VALUE);
     for (size_t i = 0; i < names.count; i++) {
-        resolve_main_value(model, names.items[i]);
         if (og_graph_get_declaration(graph, OG_OUTPUT, names.items[i]) == NULL)
             require(og_graph_declare(graph, OG_OUTPUT, names.items[i]));
     }
@@ -43,7 +52,8 @@ static void add_outputs(og_model *model, const struct given_option *option)
 static void remove_outputs(og_model *model, const struct given_option *option)
 {
     og_graph *graph = og_model_graph(model);
-    struct names names = argument_names(option, graph, is_value_name);
+    struct names names =
+        expand_values(model, argument_names(option, graph, is_value_name), OUTPUT_VALUE);
     for (size_t i = 0; i < names.count; i++)
         require_ok(og_graph_remove_declaration(
             graph, resolve_declaration(model, OG_OUTPUT, names.items[i])));
@@ -89,17 +99,15 @@ static void remove_node(og_node *node)
 
 static void remove_nodes(og_model *model, const struct given_option *option)
 {
-    struct names names = argument_names(option, og_model_graph(model), is_node_name);
     /* Look them all up first: a removal may rename the value by which the next is given. */
-    og_node **nodes = allocate(names.count, sizeof(og_node *));
-    for (size_t i = 0; i < names.count; i++)
-        nodes[i] = resolve_node(model, names.items[i]);
-    for (size_t i = 0; i < names.count; i++) {
+    size_t count;
+    og_node **nodes = expand_nodes(
+        model, argument_names(option, og_model_graph(model), is_node_name), false, &count);
+    for (size_t i = 0; i < count; i++) {
         if (!og_node_is_removed(nodes[i]))
             remove_node(nodes[i]);
     }
     free(nodes);
-    free_names(&names);
 }
 
 static void set_attr(og_model *model, const struct given_option *option)
@@ -112,7 +120,11 @@ static void set_attr(og_model *model, const struct given_option *option)
     if (colon == NULL || colon[1] == '\0')
         fail_usage("--%s needs %s, not '%s'", option->name, form, option->argument);
     *colon = '\0';
-    assign_attr(resolve_node(model, node), colon + 1, value);
+    size_t count;
+    og_node **nodes = expand_nodes(model, one_name(node), false, &count);
+    for (size_t i = 0; i < count; i++)
+        assign_attr(nodes[i], colon + 1, value);
+    free(nodes);
     free(node);
 }
 
@@ -122,6 +134,12 @@ static void set_metadata(og_model *model, const struct given_option *option)
     char *key = split_pair(option, "KEY=VALUE", &value);
     require_ok(og_model_set_metadata(model, key, value));
     free(key);
+}
+
+static void freeze_defaults(og_model *model, const struct given_option *option)
+{
+    (void)option;
+    require_ok(og_model_freeze_defaults(model, NULL));
 }
 
 static const struct {
@@ -135,7 +153,32 @@ static const struct {
     {"remove-node", remove_nodes, true},
     {"set-attr", set_attr, true},
     {"set-metadata", set_metadata, false},
+    {"freeze-defaults", freeze_defaults, false},
 };
+
+/* An input takes its new constant at the sizes that were asked for before. */
+static void set_constants(og_model *model, const struct given_option *option,
+                          struct size_changes *sizes, const struct invocation *call)
+{
+    struct names pairs = split_pairs(option->argument);
+    for (size_t i = 0; i < pairs.count; i++) {
+        const char *text;
+        char *name = split_pair(&(struct given_option){option->name, pairs.items[i]},
+                                "NAME=VALUES or NAME=@FILE.npy", &text);
+        struct names values = fitting_values(model, name, INPUT_OR_CONSTANT_VALUE);
+        for (size_t j = 0; j < values.count; j++) {
+            og_graph *graph = resolve_value(model, values.items[j]);
+            if (sizes->count > 0 && og_graph_get_constant(graph, values.items[j]) == NULL) {
+                change_sizes(model, *sizes, 0, call, NULL);
+                *sizes = (struct size_changes){0};
+            }
+            assign_constant(graph, values.items[j], text);
+        }
+        free_names(&values);
+        free(name);
+    }
+    free_names(&pairs);
+}
 
 /* Inference runs on a copy, so that nothing else in the file changes. */
 static void type_new_outputs(og_model *model)
@@ -168,6 +211,10 @@ static int run(const struct invocation *call)
     require_ok(og_model_begin(model));
     for (size_t i = 0; i < call->option_count; i++) {
         read_shape_option(&sizes, model, &call->options[i]);
+        if (strcmp(call->options[i].name, "set-constant") == 0) {
+            set_constants(model, &call->options[i], &sizes, call);
+            is_stale = true;
+        }
         for (size_t j = 0; j < sizeof edits / sizeof *edits; j++) {
             if (strcmp(call->options[i].name, edits[j].option) != 0)
                 continue;
@@ -201,6 +248,8 @@ const struct command edit_command = {
             {"remove-output", "VALUES", "Take values off the list of outputs"},
             {"remove-node", "NODES", "Remove nodes, passing on their first data input"},
             {"set-attr", "NODE:NAME=VALUE", "Set an attribute to a number, a list or a text"},
+            {"set-constant", "NAME=VALUES", "Set a constant or input: 1,6,2 or @FILE.npy"},
+            FREEZE_OPTION,
             {"set-metadata", "KEY=VALUE", "Set a metadata property of the model"},
             LENIENT_OPTION,
             {0},

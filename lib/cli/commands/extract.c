@@ -2,21 +2,21 @@
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/names.h"
+#include "support/wildcards.h"
 
 #include <stdlib.h>
 
-static struct names value_names(og_model *model, const struct invocation *call, const char *option)
+static struct names value_names(og_model *model, const struct invocation *call, const char *option,
+                                enum value_kind kind)
 {
-    struct names names = option_names(call, option, og_model_graph(model), is_value_name);
-    for (size_t i = 0; i < names.count; i++)
-        resolve_main_value(model, names.items[i]);
-    return names;
+    return expand_values(model, option_names(call, option, og_model_graph(model), is_value_name),
+                         kind);
 }
 
 static og_model *extract_by_values(og_model *model, const struct invocation *call)
 {
-    struct names inputs = value_names(model, call, "inputs");
-    struct names outputs = value_names(model, call, "outputs");
+    struct names inputs = value_names(model, call, "inputs", INPUT_OR_COMPUTED_VALUE);
+    struct names outputs = value_names(model, call, "outputs", COMPUTED_VALUE);
     bool adding = has_option(call, "add-inputs");
     og_model *part = og_graph_extract(og_model_graph(model), (const char *const *)inputs.items,
                                       inputs.count, (const char *const *)outputs.items,
@@ -32,12 +32,8 @@ static og_model *extract_by_values(og_model *model, const struct invocation *cal
 static og_node **named_nodes(og_model *model, const struct invocation *call, const char *option,
                              size_t *count)
 {
-    struct names names = option_names(call, option, og_model_graph(model), is_node_name);
-    og_node **nodes = NULL;
-    for (size_t i = 0; i < names.count; i++)
-        APPEND(nodes, *count, resolve_main_node(model, names.items[i]));
-    free_names(&names);
-    return nodes;
+    return expand_nodes(model, option_names(call, option, og_model_graph(model), is_node_name),
+                        true, count);
 }
 
 static og_model *extract_by_nodes(og_model *model, const struct invocation *call)

@@ -1,4 +1,6 @@
 #include "command.h"
+#include "support/constants.h"
+#include "support/fail.h"
 #include "support/files.h"
 #include "support/reshape.h"
 #include "support/rewrites.h"
@@ -13,8 +15,15 @@ static int run(const struct invocation *call)
     passes.options.max_growth = (uint64_t)option_number(call, "max-growth", 0);
     /* To the library 0 means its default. */
     passes.options.max_growth += has_option(call, "max-growth") && passes.options.max_growth == 0;
+    if (has_option(call, "freeze-defaults"))
+        require_ok(og_model_freeze_defaults(model, NULL));
     change_sizes(model, read_shape_options(model, call), 0, call, &passes.options);
-    end_run(&passes, og_model_simplify(model, &passes.options, NULL), model, call, false);
+    og_status status = og_model_simplify(model, &passes.options, NULL);
+    if (status == OG_OK) {
+        erase_bar(&passes.bar);
+        hint_at_freezing(model, &passes.options);
+    }
+    end_run(&passes, status, model, call, false);
     return EXIT_SUCCESS;
 }
 
@@ -29,6 +38,7 @@ const struct command simplify_command = {
         (const struct command_option[]){
             SHAPE_OPTIONS,
             LENIENT_OPTION,
+            FREEZE_OPTION,
             SKIP_OPTION,
             {"max-growth", "BYTES", "How much one fold may add (default 1024)"},
             EXPLAIN_OPTION,

@@ -5,6 +5,7 @@
 #include "support/json.h"
 #include "support/names.h"
 #include "support/text.h"
+#include "support/wildcards.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -129,9 +130,8 @@ static int run(const struct invocation *call)
 {
     og_split_options options = read_options(call);
     og_model *model = open_model(call->operands[0]);
-    struct names values = option_names(call, "at", og_model_graph(model), is_value_name);
-    for (size_t i = 0; i < values.count; i++)
-        resolve_main_value(model, values.items[i]);
+    struct names values = expand_values(
+        model, option_names(call, "at", og_model_graph(model), is_value_name), COMPUTED_VALUE);
     options.at = (const char *const *)values.items;
     options.at_count = values.count;
     og_split *split = require(og_model_split(model, &options));

@@ -37,6 +37,13 @@ char *unescape_name(const char *text)
     return take_name(&text, '\0');
 }
 
+struct names one_name(const char *name)
+{
+    struct names names = {0};
+    APPEND(names.items, names.count, require_memory(strdup(name)));
+    return names;
+}
+
 void split_names(struct names *names, const char *list)
 {
     do {

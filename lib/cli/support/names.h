@@ -20,6 +20,9 @@ typedef bool (*known_fn)(og_graph *graph, const char *name);
 bool is_value_name(og_graph *graph, const char *name);
 bool is_node_name(og_graph *graph, const char *name);
 
+/** @return A list of just this name. */
+struct names one_name(const char *name);
+
 /** Append the parts of a list. */
 void split_names(struct names *names, const char *list);
 

@@ -3,6 +3,7 @@
 #include "support/fail.h"
 #include "support/text.h"
 #include "support/text_file.h"
+#include "support/wildcards.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -113,7 +114,7 @@ static const char *node_for_passes(og_model *model, const char *name)
 {
     if (og_graph_get_node(og_model_graph(model), name) != NULL)
         return name;
-    return og_node_label(resolve_node(model, name));
+    return og_node_label(fitting_node(model, name));
 }
 
 static void set_nodes(struct names *settings, const char *name, const struct given_option *given,
@@ -124,8 +125,18 @@ static void set_nodes(struct names *settings, const char *name, const struct giv
         nodes = argument_names(given, og_model_graph(model), is_node_name);
     else if (read_name_list(&nodes, given->argument, og_model_graph(model), is_node_name) == 0)
         warn("'%s' names no node", given->argument);
-    for (size_t i = 0; i < nodes.count; i++)
-        keep_joined(settings, name, "=", node_for_passes(model, nodes.items[i]));
+    for (size_t i = 0; i < nodes.count; i++) {
+        /* To a pass, a shared name means all the nodes that have it. */
+        if (og_graph_get_node(og_model_graph(model), nodes.items[i]) != NULL) {
+            keep_joined(settings, name, "=", nodes.items[i]);
+            continue;
+        }
+        size_t count;
+        og_node **found = expand_nodes(model, one_name(nodes.items[i]), false, &count);
+        for (size_t j = 0; j < count; j++)
+            keep_joined(settings, name, "=", og_node_label(found[j]));
+        free(found);
+    }
     free_names(&nodes);
 }
 

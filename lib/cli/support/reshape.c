@@ -4,6 +4,7 @@
 #include "support/files.h"
 #include "support/names.h"
 #include "support/text.h"
+#include "support/wildcards.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -53,6 +54,18 @@ static void add_change(struct size_changes *changes, struct size_change change, 
     APPEND(changes->items, changes->count, change);
 }
 
+static void add_shapes(struct size_changes *changes, og_model *model, const char *name,
+                       const char *sizes, const struct given_option *option)
+{
+    struct names inputs = fitting_values(model, name, INPUT_VALUE);
+    for (size_t i = 0; i < inputs.count; i++) {
+        struct size_change change = {
+            .kind = OG_SIZE_SHAPE, .input = resolve_declaration(model, OG_INPUT, inputs.items[i])};
+        add_change(changes, change, sizes, option);
+    }
+    free_names(&inputs);
+}
+
 static void read_pairs(struct size_changes *changes, og_model *model, og_size_kind kind,
                        const struct given_option *option)
 {
@@ -62,14 +75,12 @@ static void read_pairs(struct size_changes *changes, og_model *model, og_size_ki
         char *name = split_pair(
             &(struct given_option){option->name, pairs.items[i]},
             kind == OG_SIZE_SHAPE ? "NAME=DIMS, such as x=1,3,224,224" : "SYMBOL=SIZE", &sizes);
-        struct size_change change = {.kind = kind};
         if (kind == OG_SIZE_SHAPE) {
-            change.input = resolve_declaration(model, OG_INPUT, name);
+            add_shapes(changes, model, name, sizes, option);
             free(name);
         } else {
-            change.symbol = name;
+            add_change(changes, (struct size_change){.kind = kind, .symbol = name}, sizes, option);
         }
-        add_change(changes, change, sizes, option);
     }
     free_names(&pairs);
 }
@@ -98,18 +109,18 @@ static void read_colon_shapes(struct size_changes *changes, og_model *model,
         char *shape = require_memory(strndup(rest, measure_shape(rest)));
         rest += strlen(shape);
         rest += strspn(rest, ",; ");
-        struct size_change change = {.kind = OG_SIZE_SHAPE};
         /* A name may hold colons too. */
         char *colon = strrchr(shape, ':');
         if (colon != NULL) {
             *colon = '\0';
-            change.input = resolve_declaration(model, OG_INPUT, shape);
+            add_shapes(changes, model, shape, colon + 1, option);
         } else if (og_graph_get_declaration(og_model_graph(model), OG_INPUT, shape) != NULL ||
                    strpbrk(shape, "0123456789,?[") == NULL) {
             fail_usage("--%s needs NAME=DIMS, such as x=1,3,224,224, not '%s'", option->name,
                        shape);
+        } else {
+            add_change(changes, (struct size_change){.kind = OG_SIZE_SHAPE}, shape, option);
         }
-        add_change(changes, change, colon != NULL ? colon + 1 : shape, option);
         free(shape);
     } while (*rest != '\0');
 }
