@@ -55,6 +55,10 @@ og_status ogi_facts_infer_function(struct ogi_facts *facts, og_graph *function);
  */
 og_status ogi_facts_infer_node(struct ogi_facts *facts, og_node *node);
 
+/* Give a value that `graph` defines a fact of this table that the caller knows to hold. */
+void ogi_facts_assume(struct ogi_facts *facts, og_graph *graph, const char *value,
+                      const struct ogi_fact *fact);
+
 /* Facts go by name: drop the one of a name whose value changed, or whose edit was rolled back. */
 void ogi_facts_forget(struct ogi_facts *facts, og_graph *graph, const char *value);
 

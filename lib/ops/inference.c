@@ -507,6 +507,14 @@ og_status ogi_facts_infer_node(struct ogi_facts *facts, og_node *node)
     return status;
 }
 
+void ogi_facts_assume(struct ogi_facts *facts, og_graph *graph, const char *value,
+                      const struct ogi_fact *fact)
+{
+    struct ogi_scope *scope = kept_scope(facts, graph, 0);
+    if (scope)
+        bind(facts, scope, value, fact);
+}
+
 void ogi_facts_forget(struct ogi_facts *facts, og_graph *graph, const char *value)
 {
     struct ogi_scope *scope = value ? kept_scope(facts, graph, 0) : NULL;

@@ -179,9 +179,7 @@ def test_a_new_batch_size_replaces_stale_shapes(size, expected, tmp_path, out):
     ],
 )
 def test_which_dimensions_are_the_batch(inputs, expected, tmp_path, out):
-    path = parsed(
-        tmp_path / "m.onnx", f"g ({inputs}) => (float y) {{ y = ReduceSum<keepdims = 0>(x) }}"
-    )
+    path = parsed(tmp_path / "m.onnx", f"g ({inputs}) => (int64 y) {{ y = Size(x) }}")
     tool("edit", path, out, "--batch", 4)
     assert [shape(value) for value in checked(out).graph.input] == expected
 

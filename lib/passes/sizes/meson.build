@@ -3,3 +3,4 @@ lib_sources += files(
   'runnable.c',
   'set_sizes.c',
 )
+subdir('batch')

@@ -192,9 +192,82 @@ static og_status find_batch_axes(struct resizing *job)
     return OG_OK;
 }
 
+/* Recurrent layers take the batch second. Their states may come stacked, for several layers. */
+static bool is_read_by_recurrence(og_graph *graph, const char *name, int depth)
+{
+    const struct ogi_value *value = ogi_value_find(graph, name);
+    for (const struct ogi_port *port = value ? value->readers : NULL; port; port = port->next) {
+        const og_node *node = port->node;
+        if (ogi_node_is_one_of(node, OP_TYPES("LSTM", "GRU", "RNN")))
+            return !og_node_get_int(node, "layout", 0);
+        bool passes_on = ogi_node_is_one_of(node, OP_TYPES("Slice", "Split", "Identity", "Cast"));
+        if (passes_on && depth > 0 &&
+            is_read_by_recurrence(graph, og_node_output(node, 0), depth - 1))
+            return true;
+    }
+    return false;
+}
+
+/* A number does not say what it counts. Stacked states and caches have the batch second. */
+static int fixed_batch_axis(const struct resizing *job, const og_type *input, int64_t batch)
+{
+    bool may_be_second = og_type_rank(input) >= 3 && og_type_dim(input, 1) == batch;
+    if (og_type_rank(input) == 3 && is_read_by_recurrence(job->graph, og_type_name(input), 2))
+        return may_be_second ? 1 : -1;
+    if (og_type_dim(input, 0) == batch)
+        return 0;
+    return may_be_second && og_type_dim(input, 2) != batch ? 1 : -1;
+}
+
+static og_status find_fixed_batch_axes(struct resizing *job, int64_t batch)
+{
+    job->batch_axes.count = 0;
+    for (size_t i = 0; i < input_count(job); i++) {
+        og_type *input = input_at(job, i);
+        if (og_type_rank(input) == 0 || !ogi_is_fed(job->graph, input))
+            continue;
+        int axis = fixed_batch_axis(job, input, batch);
+        if (axis >= 0)
+            TRY(VECTOR_PUSH(job->batch_axes, (struct ogi_input_axis){input, (size_t)axis}));
+        if (axis)
+            ogi_note(job->run, OG_NOTE_ASSUMPTION, og_type_name(input), "%s",
+                     axis > 0 ? "this input is taken to have the batch on axis 1"
+                              : "this input has no batch axis, so all samples share it");
+    }
+    return OG_OK;
+}
+
+static og_status rebatch(struct resizing *job, og_size size)
+{
+    struct ogi_run *run = job->run;
+    if (job->former.faulty_nodes.count) {
+        ogi_note(run, OG_NOTE_WARNING, "",
+                 "the model cannot run at its old batch, so no node is mended for the new one");
+        return OG_OK;
+    }
+    TRY(og_model_begin(run->model));
+    og_status status = ogi_rebatch(run, job->batch_axes.items, job->batch_axes.count, size.number);
+    if (status == OG_OK)
+        return og_model_commit(run->model);
+    og_model_rollback(run->model);
+    if (!job->is_lenient || (status != OG_ERROR_UNSUPPORTED && status != OG_ERROR_GRAPH))
+        return status;
+    ogi_note(run, OG_NOTE_WARNING, "", "no node is mended: %s", og_error_message());
+    return OG_OK;
+}
+
 static og_status set_batch(struct resizing *job, og_size size)
 {
     TRY(find_batch_axes(job));
+    const og_type *first = job->batch_axes.items->input;
+    int64_t batch = og_type_dim(first, 0);
+    if (batch > 0 && fixed_batch_axis(job, first, og_type_dim(first, 1)) == 1 &&
+        is_read_by_recurrence(job->graph, og_type_name(first), 2))
+        batch = og_type_dim(first, 1);
+    if (batch > 0 && batch != size.number) {
+        TRY(find_fixed_batch_axes(job, batch));
+        TRY(job->batch_axes.count ? rebatch(job, size) : OG_OK);
+    }
     for (size_t i = 0; i < job->batch_axes.count; i++) {
         struct ogi_input_axis place = job->batch_axes.items[i];
         const char *symbol = og_type_dim_symbol(place.input, place.axis);
@@ -228,13 +301,12 @@ static og_status make_changes(struct resizing *job, const struct request *reques
     og_model *model = job->run->model;
     bool keeps_value_info =
         request->flags & OG_SIZES_ANNOTATE || og_graph_declaration_count(job->graph, OG_VALUE_INFO);
-    bool is_checked = request->count && !job->is_lenient;
-    if (is_checked)
+    if (request->count)
         TRY(ogi_note_former_faults(model, &job->former));
     for (size_t i = 0; i < request->count; i++)
         TRY(make_change(job, &request->changes[i]));
     TRY(ogi_refresh_declarations(model, job->is_lenient, job->is_stale));
-    if (is_checked)
+    if (request->count && !job->is_lenient)
         TRY(ogi_require_runnable(model, &job->former));
     return keeps_value_info ? OG_OK : og_graph_clear_value_info(job->graph);
 }

@@ -28,6 +28,15 @@ bool ogi_is_fed(og_graph *graph, const og_type *input);
  */
 og_status ogi_refresh_declarations(og_model *model, bool is_lenient, bool is_stale);
 
+/* The batch (batch/rebatch.c) */
+
+/*
+ * Mend the nodes so that these axes, which all declare one number, can have another `size`, or any
+ * if that is not positive. No declaration is changed. OG_ERROR_UNSUPPORTED names the node at fault.
+ */
+og_status ogi_rebatch(struct ogi_run *run, const struct ogi_input_axis *axes, size_t count,
+                      int64_t size);
+
 /* Whether the model runs (runnable.c) */
 
 /* What held before the changes. Zero it to start. */
