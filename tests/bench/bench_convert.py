@@ -7,10 +7,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnx.version_converter
 import onnxruntime
 
 import generated_models
 import harness
+
+sys.path.append(str(harness.ROOT / "tests" / "python"))
+
+import opset_oracle as oracle
 
 TOOL = "lib/cli/onnxgraph"
 
@@ -22,13 +28,21 @@ onnx.save(convert_float_to_float16(onnx.load(sys.argv[1]), keep_io_types=True), 
 
 PEER_OPSET = """
 import sys, onnx, onnx.version_converter
-onnx.save(onnx.version_converter.convert_version(onnx.load(sys.argv[1]), 21), sys.argv[2])
+onnx.save(onnx.version_converter.convert_version(onnx.load(sys.argv[1]), {}), sys.argv[2])
 """
 
-# Our options, the peer and its script, and the largest error allowed.
+CONVERTER = "`onnx.version_converter`"
+
+# Our command and its options, the peer and its script, and the largest error allowed.
 JOBS = {
-    "float16": (["to-float16"], "ONNX Runtime's `convert_float_to_float16`", PEER_FLOAT16, 2e-2),
-    "opset 17 to 21": (["raise-opset", "--opset", "21"], "`onnx.version_converter`", PEER_OPSET, 0),
+    "float16": (
+        ["optimize", "--passes", "to-float16"],
+        "ONNX Runtime's `convert_float_to_float16`",
+        PEER_FLOAT16,
+        2e-2,
+    ),
+    "opset 17 to 21": (["convert", "--opset", "21"], CONVERTER, PEER_OPSET.format(21), 0),
+    "opset 17 to 11": (["convert", "--opset", "11"], CONVERTER, PEER_OPSET.format(11), 0),
 }
 
 
@@ -43,9 +57,7 @@ def output_of(model: Path) -> np.ndarray:
 def rows(tool: Path, source: Path, target: Path) -> Iterator[list[str]]:
     expected = output_of(source)
     for job, (options, peer_name, script, tolerance) in JOBS.items():
-        ours = harness.measure(
-            [tool, "optimize", source, target, "--passes", *options], outputs=[target]
-        )
+        ours = harness.measure([tool, *options, source, target], outputs=[target])
         error = np.abs(output_of(target) - expected).max() / np.abs(expected).max()
         if not error <= tolerance:
             raise SystemExit(f"{job}: the output differs by {error}")
@@ -62,6 +74,23 @@ def rows(tool: Path, source: Path, target: Path) -> Iterator[list[str]]:
         ]
 
 
+def node_test_rows(tool: Path, path: Path) -> Iterator[list[str]]:
+    def convert(model: onnx.ModelProto, opset: int) -> onnx.ModelProto:
+        onnx.save(model, path)
+        harness.run_once([tool, "convert", path, path, "--opset", opset])
+        return onnx.load(path)
+
+    cases = oracle.cases()
+    for opset, share in oracle.TARGETS.items():
+        row = [str(opset), f"{sum(case.opset > opset for case in cases):,}", f"{share:.0%}"]
+        for converter in (convert, onnx.version_converter.convert_version):
+            verdicts = oracle.score(cases, converter, opset)
+            right, total = len(verdicts["right"]), sum(map(len, verdicts.values()))
+            broken = len(verdicts["invalid"]) + len(verdicts["does not run"])
+            row += [f"{right:,} ({right / total:.1%})", str(len(verdicts["wrong"])), str(broken)]
+        yield row
+
+
 def main() -> None:
     tool = harness.release_build(TOOL) / TOOL
     print(harness.machine(), end="\n\n")
@@ -69,6 +98,9 @@ def main() -> None:
     with harness.scratch_folder() as folder:
         target = folder / "converted.onnx"
         harness.print_table(header, rows(tool, generated_models.heavy_weights(), target))
+        header = ["Target", "Tests", "Goal", "Right", "Wrong", "Broken"]
+        header += [f"onnx {column.lower()}" for column in header[3:]]
+        harness.print_table(header, node_test_rows(tool, target))
 
 
 if __name__ == "__main__":

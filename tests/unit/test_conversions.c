@@ -148,6 +148,19 @@ static void convert_survives_each_failed_allocation(void **state)
     fail_each_allocation(read_file(data_path("cases/local_functions.onnx")), "convert");
 }
 
+static void decompositions_survive_each_failed_allocation(void **state)
+{
+    og_model *model = model_from("x -> y: w = const; s = const; d = DequantizeLinear(w, s); "
+                                 "e = Einsum(x, d); t = Trilu(e); m = MatMul(t, x); "
+                                 "y = LayerNormalization(m, s)");
+    og_graph *graph = og_model_graph(model);
+    assert_ok(og_model_set_opset(model, NULL, 21));
+    assert_ok(og_tensor_set(og_graph_get_initializer(graph, "w"), OG_INT4, INTS(2), "\xF1", 1));
+    assert_ok(og_node_set_int(og_graph_get_node(graph, "DequantizeLinear"), "axis", 0));
+    assert_ok(og_node_set_string(og_graph_get_node(graph, "Einsum"), "equation", "i,j"));
+    fail_each_allocation(saved(model, 0), "convert");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -156,6 +169,7 @@ int main(void)
         TEST(convert_tells_of_every_misfit_and_undoes_all),
         TEST(convert_rejects_bad_targets),
         TEST(convert_survives_each_failed_allocation),
+        TEST(decompositions_survive_each_failed_allocation),
         TEST(to_float16_survives_each_failed_allocation),
         TEST(raise_opset_survives_each_failed_allocation),
     };
