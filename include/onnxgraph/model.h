@@ -32,6 +32,16 @@ OG_API void og_model_free(og_model *model);
 OG_API og_graph *og_model_graph(og_model *model);
 
 /**
+ * List the main graph, the functions, and then all their subgraphs, outer ones first.
+ *
+ * @param count  Receives the number of graphs, 0 on failure. May be NULL.
+ * @return A NULL-terminated list. Free it with og_free(); the graphs remain the model's. NULL if
+ *         `model` is NULL or memory ran out.
+ * @since 1.1
+ */
+OG_API og_graph **og_model_get_graphs(og_model *model, size_t *count);
+
+/**
  * Listen to the long calls that take no options, and be able to cancel them: og_model_load_data(),
  * og_graph_match(), and shape inference, also within an extract or a pass.
  *

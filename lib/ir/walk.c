@@ -59,6 +59,35 @@ og_status ogi_walk_model(og_model *model, ogi_graph_fn *visit, void *context)
     return OG_OK;
 }
 
+typedef VECTOR(og_graph *) graph_list;
+
+static og_status list_graphs(og_model *model, graph_list *graphs)
+{
+    TRY(ogi_require(model, "the model"));
+    TRY(VECTOR_PUSH(*graphs, og_model_graph(model)));
+    FOR_EACH (og_graph, function, model->functions.first)
+        TRY(VECTOR_PUSH(*graphs, function));
+    for (size_t next = 0; next < graphs->count; next++) {
+        const og_graph *graph = graphs->items[next];
+        FOR_EACH (og_node, node, graph->has_subgraphs ? graph->nodes.first : NULL)
+            FOR_EACH_SUBGRAPH (inner, node)
+                TRY(VECTOR_PUSH(*graphs, inner));
+    }
+    return VECTOR_PUSH(*graphs, NULL);
+}
+
+og_graph **og_model_get_graphs(og_model *model, size_t *count)
+{
+    graph_list graphs = {0};
+    og_status status = list_graphs(model, &graphs);
+    if (count)
+        *count = status == OG_OK ? graphs.count - 1 : 0;
+    if (status == OG_OK)
+        return graphs.items;
+    free((void *)graphs.items);
+    return NULL;
+}
+
 static og_status visit_with_subgraphs(og_node *node, ogi_node_fn *visit, void *context)
 {
     FOR_EACH_SUBGRAPH (subgraph, node)

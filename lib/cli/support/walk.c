@@ -4,24 +4,7 @@
 
 og_graph **list_graphs(og_model *model)
 {
-    og_graph **graphs = NULL;
-    size_t count = 0;
-    APPEND(graphs, count, og_model_graph(model));
-    for (size_t i = 0; i < og_model_function_count(model); i++)
-        APPEND(graphs, count, og_model_function(model, i));
-
-    for (size_t next = 0; next < count; next++) {
-        og_node *node;
-        og_attr *attr;
-        FOR_EACH (node, graphs[next]) {
-            FOR_EACH_ATTR (attr, node) {
-                for (size_t i = 0; og_attr_graph(attr, i) != NULL; i++)
-                    APPEND(graphs, count, og_attr_graph(attr, i));
-            }
-        }
-    }
-    APPEND(graphs, count, NULL);
-    return graphs;
+    return require(og_model_get_graphs(model, NULL));
 }
 
 bool is_main_graph(const og_graph *graph)
