@@ -1,9 +1,11 @@
 #include "support/assign.h"
 
+#include "base/suggest.h"
 #include "support/describe.h"
 #include "support/fail.h"
 #include "support/names.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +20,48 @@ static og_attr_kind expected_kind(const og_node *node, const char *name)
     if (kind == OG_ATTR_UNDEFINED)
         kind = og_attr_get_kind(og_node_get_attr(node, name));
     return kind != OG_ATTR_UNDEFINED ? kind : og_schema_attr_kind(newest, name);
+}
+
+static bool is_input_name(const og_schema *schema, const char *name)
+{
+    const char *port;
+    for (size_t i = 0; (port = og_schema_port_name(schema, OG_BEFORE, i)) != NULL; i++) {
+        if (strcmp(port, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* 0 if none has. */
+static int64_t later_opset_with(const og_node *node, const char *name)
+{
+    const char *domain = og_node_domain(node);
+    for (int64_t opset = og_schema_since(og_node_schema(node)) + 1;
+         opset <= og_newest_opset(domain); opset++) {
+        if (og_schema_attr_kind(og_schema_find(domain, og_node_op_type(node), opset), name))
+            return opset;
+    }
+    return 0;
+}
+
+/* It is no error, since vendors add attributes of their own. */
+static void warn_of_unknown_attr(const og_node *node, const char *name)
+{
+    const og_schema *schema = og_node_schema(node);
+    if (schema == NULL || og_node_function(node) != NULL || og_schema_attr_kind(schema, name))
+        return;
+    const char *op_type = og_node_op_type(node), *label = og_node_label(node);
+    int64_t later = later_opset_with(node, name);
+    struct ogi_suggestions nearest = {.wanted = name};
+    for (size_t i = 0; og_schema_attr_name(schema, i) != NULL; i++)
+        ogi_consider_name(&nearest, og_schema_attr_name(schema, i));
+    if (is_input_name(schema, name))
+        warn("%s '%s' has no attribute '%s': at this opset that is an input", op_type, label, name);
+    else if (later != 0)
+        warn("%s '%s' has no attribute '%s' before opset %" PRId64, op_type, label, name, later);
+    else
+        warn("%s '%s' has no attribute '%s'%s", op_type, label, name,
+             ogi_suggestion_text(&nearest));
 }
 
 static bool parse_float(const char *text, float *number)
@@ -41,6 +85,7 @@ static bool strip_pair(char *text, char opening, char closing)
 
 void assign_attr(og_node *node, const char *name, const char *text)
 {
+    warn_of_unknown_attr(node, name);
     char *list = require_memory(strdup(text));
     bool bracketed = strip_pair(list, '[', ']');
     struct names items = {0};
