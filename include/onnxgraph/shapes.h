@@ -9,6 +9,7 @@
 #define ONNXGRAPH_SHAPES_H
 
 #include <onnxgraph/common.h>
+#include <onnxgraph/passes.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -33,6 +34,29 @@ enum {
  *         OG_ERROR_CANCELLED: see og_model_set_progress().
  */
 OG_API og_status og_model_infer_shapes(og_model *model, uint32_t flags);
+
+enum {
+    /** Correct or remove stale value_info, and correct the inputs and outputs of subgraphs. */
+    OG_MEND_INNER = 1,
+    /** Correct the model's outputs, and give them the numbers that are known. Symbols stay. */
+    OG_MEND_OUTPUTS = 2,
+    /** Give a type and a rank to each output that lacks one and does not come from a file. */
+    OG_MEND_NEW_OUTPUTS = 4
+};
+
+/**
+ * Make declarations true again after edits. No value_info is added, and what is true stays as it is.
+ *
+ * A declaration is stale if its value is gone, if inference contradicts it, or if it gives a number
+ * for a size that varies with the inputs. Behind a stale one, so is what cannot be proven.
+ *
+ * @param flags  OG_MEND_* flags.
+ * @param hear   Hears a warning for each new output whose type or rank stays unknown. May be NULL.
+ * @return As for og_model_infer_shapes(), but a contradiction is no error.
+ * @since 1.1
+ */
+OG_API og_status og_model_mend_declarations(og_model *model, uint32_t flags, og_note_fn hear,
+                                            void *context);
 
 /**
  * Gives the types of one node's outputs. It may read the node's model, as with og_node_constant(),

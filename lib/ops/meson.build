@@ -27,6 +27,7 @@ lib_sources += files(
   'follow_arithmetic.c',
   'follow_move.c',
   'inference.c',
+  'mend.c',
   'operators.c',
   'polynomial.c',
   'rule.c',

@@ -348,7 +348,8 @@ og_status og_model_run_passes(og_model *model, const char *const *names, size_t 
 static og_status simplify(struct ogi_run *run, const void *context)
 {
     (void)context;
-    return ogi_run_all(run, OG_PASS_SIMPLIFY, NULL);
+    TRY(ogi_run_all(run, OG_PASS_SIMPLIFY, NULL));
+    return og_model_mend_declarations(run->model, OG_MEND_INNER | OG_MEND_OUTPUTS, NULL, NULL);
 }
 
 og_status og_model_simplify(og_model *model, const og_pass_options *options, size_t *rewrites)

@@ -180,25 +180,10 @@ static void set_constants(og_model *model, const struct given_option *option,
     free_names(&pairs);
 }
 
-/* Inference runs on a copy, so that nothing else in the file changes. */
-static void type_new_outputs(og_model *model)
+static void show_warning(void *context, const og_note *note)
 {
-    og_graph *graph = og_model_graph(model);
-    og_model *inferred = NULL;
-    for (size_t i = 0; i < og_graph_declaration_count(graph, OG_OUTPUT); i++) {
-        og_type *output = og_graph_declaration(graph, OG_OUTPUT, i);
-        if (og_type_get_kind(output) != OG_TYPE_UNKNOWN)
-            continue;
-        if (inferred == NULL) {
-            inferred = require(og_model_copy(model));
-            require_ok(og_model_infer_shapes(inferred, OG_INFER_LENIENT));
-        }
-        require_ok(
-            og_type_assign(output, og_graph_declaration(og_model_graph(inferred), OG_OUTPUT, i)));
-        if (og_type_get_kind(output) == OG_TYPE_UNKNOWN)
-            warn("the type of output '%s' is unknown", og_type_name(output));
-    }
-    og_model_free(inferred);
+    (void)context;
+    warn("%s", note->message);
 }
 
 static int run(const struct invocation *call)
@@ -226,8 +211,7 @@ static int run(const struct invocation *call)
         og_graph_declaration_count(og_model_graph(model), OG_OUTPUT) == 0)
         fail("the model would have no output left; --add-output gives it another");
     change_sizes(model, sizes, is_stale ? OG_SIZES_STALE : 0, call, NULL);
-    if (has_option(call, "add-output"))
-        type_new_outputs(model);
+    require_ok(og_model_mend_declarations(model, OG_MEND_NEW_OUTPUTS, show_warning, NULL));
     require_ok(og_model_commit(model));
     save_and_free(model, call->operands[1], NULL);
     return EXIT_SUCCESS;

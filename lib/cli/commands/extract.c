@@ -55,6 +55,8 @@ static void warn_of_untyped(og_model *part, og_role role)
         const og_type *type = og_graph_declaration(graph, role, i);
         if (og_type_get_kind(type) == OG_TYPE_UNKNOWN)
             warn("the type of '%s' is unknown, and a runtime may need it", og_type_name(type));
+        else if (og_type_get_kind(type) == OG_TYPE_TENSOR && og_type_rank(type) < 0)
+            warn("the rank of '%s' is unknown, and ONNX's checker asks for it", og_type_name(type));
     }
 }
 

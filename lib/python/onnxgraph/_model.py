@@ -24,6 +24,7 @@ from ._native import (
     ffi,
     lib,
     progress_options,
+    take_list,
 )
 
 if TYPE_CHECKING:
@@ -69,6 +70,12 @@ class Model(Handle):
     def graph(self) -> _graph.Graph:
         """The main graph."""
         return _graph.Graph(lib.og_model_graph(self._c), self._root)
+
+    @property
+    def graphs(self) -> list[_graph.Graph]:
+        """The main graph, the functions, and then all their subgraphs, outer ones first."""
+        pointers = take_list(lib.og_model_get_graphs, self._c)
+        return [_function.wrap_graph(pointer, self._root) for pointer in pointers]
 
     @property
     def ir_version(self) -> int:
@@ -339,6 +346,14 @@ class Model(Handle):
             self._call(lib.og_model_set_batch, *_sizes.size(size, kept), flags, options)
         return report
 
+    def mend_declarations(self, *, keep_outputs: bool = False) -> None:
+        """Correct or remove the declarations that edits have made stale. No value_info is added.
+
+        Unless `keep_outputs`, the model's outputs are corrected too and gain the known numbers.
+        """
+        outputs = 0 if keep_outputs else lib.OG_MEND_OUTPUTS | lib.OG_MEND_NEW_OUTPUTS
+        _shapes.mend(self._root, lib.OG_MEND_INNER | outputs)
+
     def set_shape_rule(
         self, op_type: str, rule: _shapes.ShapeRule | None, *, domain: str = ""
     ) -> None:
@@ -410,6 +425,8 @@ class Model(Handle):
     ) -> None:
         """Write to a path, whole or not at all, or to a descriptor or binary file.
 
+        An output that was added without a type or rank gets them first, or there is a warning.
+
         Args:
             file: A path may be the model's own source. The others take external data inline.
             storage: Where the weights go. Past 2 GiB, "keep" moves the large ones out.
@@ -417,7 +434,8 @@ class Model(Handle):
                 default no data file is ever replaced.
             data_threshold: The size in bytes from which a tensor counts as large.
             file_per_tensor: With "external" and no `data_name`, a file for each large tensor.
-            unchecked: Save even a cycle, a dangling input or a value defined twice.
+            unchecked: Save even a cycle, a dangling input or a value defined twice, and type no
+                output.
             unsorted: Write the nodes in list order, whatever their wiring.
             reencode: Encode every field afresh instead of copying what was not edited.
             progress: Hears the bytes done and their total. What it raises cancels the save. It
@@ -425,6 +443,8 @@ class Model(Handle):
         """
         if storage not in _STORAGE:
             raise ArgumentError(f"storage is {storage!r}, not one of {list(_STORAGE)}")
+        if not unchecked:
+            _shapes.mend(self._root, lib.OG_MEND_NEW_OUTPUTS)
         name = NULL if data_name is None else ffi.new("char[]", encode_path(data_name))
         with progress_options("og_save_options", progress) as options:
             options.storage = _STORAGE[storage]
@@ -442,6 +462,8 @@ class Model(Handle):
 
     def to_bytes(self, *, unchecked: bool = False, unsorted: bool = False) -> bytes:
         """Return what `save` would write, with external data taken inline."""
+        if not unchecked:
+            _shapes.mend(self._root, lib.OG_MEND_NEW_OUTPUTS)
         with progress_options("og_save_options", None) as options:
             options.flags = _save_flags(unchecked, unsorted, False)
             data = self._serialize(options)

@@ -1,15 +1,16 @@
-"""Shape rules written in Python."""
+"""Shape rules written in Python, and keeping declarations true."""
 
 from __future__ import annotations
 
+import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from . import _model, _node
 from ._errors import GraphError
-from ._lock import busy
-from ._native import NULL, Pointer, check, encode, ffi, interruption, lib
+from ._lock import busy, interruptible
+from ._native import NULL, Pointer, callback, check, decode, encode, ffi, interruption, lib
 from ._type import Type
 
 ShapeRule: TypeAlias = Callable[["_node.Node", Sequence[Type | None], Sequence[Type]], object]
@@ -57,3 +58,17 @@ def set_rule(root: Pointer, domain: str, op_type: str, rule: ShapeRule | None) -
     if id(root) not in _callbacks:
         weakref.finalize(root, _callbacks.pop, id(root)).atexit = False
     _callbacks.setdefault(id(root), {})[domain, op_type] = pointer
+
+
+def mend(root: Pointer, flags: int) -> None:
+    """Mend declarations for a public method of the model, and warn its caller of what is left."""
+    messages: list[str] = []
+
+    def hear(_context: Pointer, note: Pointer) -> None:
+        messages.append(decode(note.message))
+
+    with callback("og_note_fn", hear) as listener, interruptible(root):
+        check(lib.og_model_mend_declarations(root, flags, listener, NULL))
+    for message in messages:
+        # Above this one lie the method and its lock.
+        warnings.warn(message, stacklevel=4)

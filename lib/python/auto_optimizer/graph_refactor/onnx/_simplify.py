@@ -31,8 +31,12 @@ _COUNTERPARTS = {
 Shapes = Mapping[str | None, Sequence[int]]
 
 
-def _fix_inputs(graph: onnxgraph.Graph, shapes: Shapes) -> None:
-    """Set input shapes. As in onnxsim, None names the only input, and 0 or less keeps a size."""
+def _fix_inputs(graph: onnxgraph.Graph, shapes: Shapes) -> bool:
+    """Set input shapes, and return whether a fixed size changed.
+
+    As in onnxsim, None names the only input, and 0 or less keeps a size.
+    """
+    is_resized = False
     inputs = {each.name: each for each in graph.inputs if each.name not in graph.initializers}
     for name, shape in shapes.items():
         key = next(iter(inputs)) if not name and len(inputs) == 1 else name
@@ -42,6 +46,9 @@ def _fix_inputs(graph: onnxgraph.Graph, shapes: Shapes) -> None:
         if len(old) != len(shape):
             raise RuntimeError(f"input {key!r} has {len(old)} dimensions, not {len(shape)}")
         inputs[key].shape = [int(dim) if dim > 0 else old[axis] for axis, dim in enumerate(shape)]
+        pairs = zip(old, shape, strict=True)
+        is_resized |= any(isinstance(was, int) and 0 < dim != was for was, dim in pairs)
+    return is_resized
 
 
 def simplify(
@@ -73,8 +80,10 @@ def simplify(
         if name not in outputs:
             raise RuntimeError(f"the model has no output named {name!r}")
         del graph.outputs[outputs.index(name)]
-    _fix_inputs(graph, overwrite_input_shapes or input_shapes or {})
+    is_resized = _fix_inputs(graph, overwrite_input_shapes or input_shapes or {})
+    if is_resized and not skip_shape_inference:
+        model.infer_shapes(lenient=True, refresh=True)
     graph.clear_value_info()
     model.simplify(skip=skip)
     if not skip_shape_inference:
-        model.infer_shapes(lenient=True, refresh=True)
+        model.infer_shapes(lenient=True, refresh=True, keep_outputs=True)

@@ -83,14 +83,16 @@ class OnnxGraph(BaseGraph):
         model.save(path, storage="external", data_name=data_name, unchecked=True)
 
     def _finished_copy(self) -> onnxgraph.Model:
-        """Sort, and return the model without the imports that nothing uses."""
+        """Sort, and return the model without unused imports and stale value_info."""
         self.toposort()
         self._store()
-        # With one import there is none to drop, and a large graph need not be copied.
-        if set(self._model.opsets) <= _DEFAULT_DOMAIN:
+        # With nothing that could be dropped, a large graph need not be copied.
+        is_annotated = len(self._body.value_info) or len(self._model.graphs) > 1
+        if set(self._model.opsets) <= _DEFAULT_DOMAIN and not is_annotated:
             return self._model
         model = self._model.copy()
         model.prune_opsets()
+        model.mend_declarations(keep_outputs=True)
         return model
 
     def model(self) -> onnx.ModelProto:
