@@ -19,6 +19,7 @@ static og_status check_options(og_graph *graph, const og_build_options *options)
 {
     if (options->before)
         TRY(ogi_require_child(graph, options->before, true, "node"));
+    bool has_output = !options->outputs || !options->output_count;
     for (size_t i = 0; options->outputs && i < options->output_count; i++) {
         const char *name = options->outputs[i];
         TRY(ogi_require(name, "the name of an output"));
@@ -27,8 +28,9 @@ static og_status check_options(og_graph *graph, const og_build_options *options)
             is_taken |= strcmp(options->outputs[k], name) == 0;
         if (*name && is_taken)
             return ogi_fail(OG_ERROR_EXISTS, "the value '%s' is defined already", name);
+        has_output |= *name != '\0';
     }
-    return OG_OK;
+    return has_output ? OG_OK : ogi_fail(OG_ERROR_ARGUMENT, "every output is omitted");
 }
 
 static og_status parse_operator(struct ogi_pattern *text, const char *op)
@@ -54,8 +56,12 @@ static og_node *add_node(struct ogi_run *run, const struct ogi_pattern *text,
     run->subject = spec.name;
     run->before = options->before;
     og_node *node = ogi_build_term(run, text, &spec);
-    for (size_t i = 0; node && options->outputs && i < options->output_count; i++)
+    for (size_t i = 0; node && options->outputs && i < options->output_count; i++) {
+        const struct ogi_formal_port *port = ogi_schema_port(og_node_schema(node), OG_AFTER, i);
+        if (!*options->outputs[i] && port && !(port->flags & OGI_PORT_OPTIONAL))
+            ogi_refuse(run, 0, "output %zu of %s cannot be omitted", i, op_type);
         og_node_set_output(node, i, options->outputs[i]);
+    }
     /* Nothing reads it yet, and yet it stays. */
     run->loose.count = 0;
     return node;
@@ -85,7 +91,8 @@ static og_status build(struct ogi_run *run, og_graph *graph, struct ogi_pattern 
     if (run->is_refused)
         ogi_rewrite_check(run, ogi_fail(refusal_status(run, text->chains->first->operators), "%s",
                                         run->refusal.message));
-    *value = og_node_output(node, 0);
+    for (size_t i = og_node_output_count(node); i-- > 0;)
+        *value = *og_node_output(node, i) ? og_node_output(node, i) : *value;
     return ogi_rewrite_commit(run, "added");
 }
 

@@ -6,7 +6,7 @@ import enum
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from . import _match, _members, _model, _node
+from . import _build, _match, _members, _model, _node
 from ._errors import ArgumentError
 from ._handle import Handle, MetadataField, Text, Transaction
 from ._lock import lock_of
@@ -195,6 +195,36 @@ class Graph(Handle):
         return decode(checked(lib.og_graph_new_value_name(self._c, encode(hint))))
 
     # Adding
+
+    def build(
+        self,
+        op: str,
+        /,
+        *inputs: Any,
+        name: str | None = None,
+        before: _node.Node | str | None = None,
+        outputs: int | str | Iterable[str] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        **keywords: Any,
+    ) -> Any:
+        """Add a node, checked against its operator and in the form that the opset wants.
+
+        Args:
+            op: Such as "Relu" or "com.microsoft::Gelu".
+            inputs: Names of values, numbers, arrays, or None for an omitted one. Numbers, and
+                arrays of float64 or int64, get the type of their port. Other arrays keep theirs.
+            name: The node's, which gets a suffix if it is taken. By default its operator.
+            before: The node in front of which it goes. By default it comes last.
+            outputs: How many, or their names. By default as many as the operator requires.
+            attrs: More keywords, for those that are called like these arguments.
+            keywords: Attributes and inputs by name, whichever the opset has. One such as `to`
+                takes a numpy type.
+
+        Returns:
+            The name of its output, or a tuple of them if it has several.
+        """
+        anchor = None if before is None else self._resolve(before)
+        return _build.build(self, op, inputs, {**keywords, **(attrs or {})}, name, anchor, outputs)
 
     def add_node(
         self,
