@@ -55,6 +55,7 @@ def test_simplify_corrects_the_declarations_of_subgraphs(tmp_path):
         ("float[batch,total,4]", ("--batch", "1"), [1, "total", 4]),
         ("float[rows,total,4]", (), ["rows", "total", 4]),
         ("float[rows,total,4]", ("--dim", "old=3"), ["rows", "total", 4]),
+        ("float[batch,total,4]", ("--input-shape", "x=batch,n,4"), ["batch", "total", 4]),
         ("float[1,total,5]", (), ["batch", "total", 4]),
         ("float[batch,total,4]", ("--input-shape", "x=2,1,4", "--dim", "old=3"), [2, 4, 4]),
     ],

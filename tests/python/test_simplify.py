@@ -15,7 +15,18 @@ from support import CASES, MODELS, assert_close, assert_same_outputs, random_fee
 def interface(model):
     weights = {tensor.name for tensor in model.graph.initializer if model.ir_version < 4}
     inputs = [value for value in model.graph.input if value.name not in weights]
-    return inputs, list(model.graph.output), model.ir_version, list(model.opset_import)
+    outputs = [(value.name, value.type.tensor_type.elem_type) for value in model.graph.output]
+    return inputs, outputs, model.ir_version, list(model.opset_import)
+
+
+def assert_outputs_only_gain(result, model):
+    """A number stays, and a symbol stays or becomes a number."""
+    for new, old in zip(result.graph.output, model.graph.output, strict=True):
+        if old.type.tensor_type.HasField("shape"):
+            dims = [each.type.tensor_type.shape.dim for each in (new, old)]
+            for dim, was in zip(*dims, strict=True):
+                gains = dim.HasField("dim_value") and not was.HasField("dim_value")
+                assert dim == was or gains or not was.WhichOneof("value")
 
 
 def simplified(model, *feeds):
@@ -23,6 +34,7 @@ def simplified(model, *feeds):
     result, _ = rewrite(model, "simplify")
     onnx.checker.check_model(result)
     assert interface(result) == interface(model)
+    assert_outputs_only_gain(result, model)
     for each in feeds or [random_feeds(model)]:
         assert_same_outputs(result, model, each)
     assert rewrite(result, "simplify") == (result, [])

@@ -1,6 +1,8 @@
 /* Reading and writing declared sizes, and bringing the outputs' into line with the inputs'. */
 #include "passes/sizes/sizes.h"
 
+#include "ir/type.h"
+
 og_size ogi_declared_size(const og_type *type, size_t axis)
 {
     return (og_size){og_type_dim(type, axis), og_type_dim_symbol(type, axis)};
@@ -17,7 +19,27 @@ bool ogi_is_fed(og_graph *graph, const og_type *input)
     return !og_graph_get_initializer(graph, og_type_name(input));
 }
 
-static og_status fill_gaps(og_type *output, const og_type *former, bool is_stale)
+bool ogi_is_input_symbol(og_graph *graph, const char *symbol)
+{
+    for (size_t i = 0; i < og_graph_declaration_count(graph, OG_INPUT); i++) {
+        const og_type *input = og_graph_declaration(graph, OG_INPUT, i);
+        for (size_t axis = 0; axis < ogi_declared_rank(input); axis++) {
+            const char *own = og_type_dim_symbol(input, axis);
+            if (own && strcmp(own, symbol) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A name that the author gave to an output's size, and no expression in the inputs' symbols. */
+static bool is_own_symbol(og_graph *graph, const char *symbol)
+{
+    return symbol && !strpbrk(symbol, "+-*/(") && !ogi_is_placeholder(symbol) &&
+           !ogi_is_input_symbol(graph, symbol);
+}
+
+static og_status fill_gaps(og_graph *graph, og_type *output, const og_type *former, bool is_stale)
 {
     bool is_rankless = og_type_rank(output) < 0 && og_type_rank(former) >= 0;
     og_dtype dtype = og_type_dtype(output);
@@ -32,7 +54,7 @@ static og_status fill_gaps(og_type *output, const og_type *former, bool is_stale
         og_size old = ogi_declared_size(former, axis), now = ogi_declared_size(output, axis);
         if (is_stale)
             old.number = -1;
-        if (is_rankless || (now.number < 0 && !now.symbol))
+        if (is_rankless || (now.number < 0 && (!now.symbol || is_own_symbol(graph, old.symbol))))
             TRY(ogi_declare_size(output, axis, old));
     }
     return OG_OK;
@@ -49,7 +71,7 @@ static og_status refresh(og_model *model, og_graph *notes, bool is_lenient, bool
     }
     TRY(og_model_infer_shapes(model, OG_INFER_REFRESH | (is_lenient ? OG_INFER_LENIENT : 0)));
     for (size_t i = 0; i < count; i++)
-        TRY(fill_gaps(og_graph_declaration(graph, OG_OUTPUT, i),
+        TRY(fill_gaps(graph, og_graph_declaration(graph, OG_OUTPUT, i),
                       og_graph_declaration(notes, OG_OUTPUT, i), is_stale));
     return OG_OK;
 }

@@ -97,9 +97,11 @@ static og_status set_dimension(struct resizing *job, struct ogi_input_axis place
         job->is_stale = true;
         TRY(VECTOR_PUSH(job->former.numbers, (struct ogi_former_size){place, old.number}));
     }
-    if (size.number >= 0 && is_true_symbol(place.input, old.symbol))
-        TRY(replace_symbol(job, old.symbol, size));
-    return ogi_declare_size(place.input, place.axis, size);
+    bool was_symbol = is_true_symbol(place.input, old.symbol);
+    TRY(ogi_declare_size(place.input, place.axis, size));
+    if (was_symbol && (size.number >= 0 || !ogi_is_input_symbol(job->graph, old.symbol)))
+        return replace_symbol(job, old.symbol, size);
+    return OG_OK;
 }
 
 /* Shapes */

@@ -22,9 +22,10 @@ og_size ogi_declared_size(const og_type *type, size_t axis);
 og_status ogi_declare_size(og_type *type, size_t axis, og_size size);
 /* Whether callers must feed it, since it has no default. */
 bool ogi_is_fed(og_graph *graph, const og_type *input);
+bool ogi_is_input_symbol(og_graph *graph, const char *symbol);
 /*
- * Infer all shapes anew. Where inference knows nothing, an output keeps what is still sure of its
- * former type, which includes its numbers unless they are stale.
+ * Infer all shapes anew. An output keeps its own symbols and, where inference knows nothing, what
+ * is still sure of its former type, which includes its numbers unless they are stale.
  */
 og_status ogi_refresh_declarations(og_model *model, bool is_lenient, bool is_stale);
 
