@@ -49,7 +49,8 @@ static enum verdict judge_dim(struct mending *job, ogi_dim dim, const og_type *t
         return SOUND;
     /* Inputs often have two names for one size. */
     const struct ogi_atom *atom = ogi_dim_atom(dim);
-    bool is_alias = atom && atom->name && dim.number == 0 && type->mention.element.part == OGI_OUTPUTS;
+    bool is_alias =
+        atom && atom->name && dim.number == 0 && type->mention.element.part == OGI_OUTPUTS;
     return ogi_dim_is_number(dim) || (varies_with_inputs(dim) && !is_alias) ? STALE : UNPROVEN;
 }
 

@@ -162,7 +162,9 @@ def test_other_domains_are_imported():
 def test_under_ir_3_the_constants_are_inputs_too():
     graph = start(8)
     graph.model.ir_version = 3
-    assert_close(results(graph, graph.build("Reshape", graph.build("Add", "x", 1), [-1])), [X.ravel() + 1])
+    assert_close(
+        results(graph, graph.build("Reshape", graph.build("Add", "x", 1), [-1])), [X.ravel() + 1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -238,7 +240,9 @@ def test_the_example_in_the_manual(tmp_path, monkeypatch):
     shutil.copy(MODELS / "shiftvit.onnx", tmp_path)
     monkeypatch.chdir(tmp_path)
     section = (ROOT / "docs" / "python.md").read_text().split("## Building nodes")[1]
-    exec(re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], {"np": np, "onnxgraph": onnxgraph})
+    exec(
+        re.search(r"```python\n(.*?)```", section, re.DOTALL)[1], {"np": np, "onnxgraph": onnxgraph}
+    )
     onnx.checker.check_model("classifier.onnx", full_check=True)
 
     _, _, height, width = np.load(MODELS / "shiftvit.input.npy").shape

@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 import onnx
 import pytest
-from auto_optimizer import OnnxGraph
 
 import onnxgraph
+from auto_optimizer import OnnxGraph
 from cli_support import checked, names, parsed, shape, tool
 from support import MODELS, run_model
 
@@ -28,7 +28,8 @@ def mended(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "stale", ["float[2,3] p", "int32[n,2,3] p", "float[n,2,4] p", "float[1,2,3] p", "float[n,n,3] p"]
+    "stale",
+    ["float[2,3] p", "int32[n,2,3] p", "float[n,2,4] p", "float[1,2,3] p", "float[n,n,3] p"],
 )
 def test_simplify_corrects_stale_value_info(tmp_path, stale):
     text = f"g (float[n,2,3] x) => (float[n,2,3] y) <{stale}, float[1] gone> "
@@ -41,7 +42,8 @@ def test_simplify_corrects_the_declarations_of_subgraphs(tmp_path):
         tmp_path,
         """g (float[n,2] x, int64 times) => (float[n,2] y) {
         y = Loop(times, "", x) <body = b (int64[1] i, bool[1] c, float[1,2] s) =>
-            (bool[1] d, float[1,2] t) <float[5] r> { d = Identity(c)  r = Relu(s)  t = Neg(r) }> }""",
+            (bool[1] d, float[1,2] t) <float[5] r> {
+            d = Identity(c)  r = Relu(s)  t = Neg(r) }> }""",
     )
     body = graph.node[0].attribute[0].g
     assert [shape(each) for each in body.input] == [[1], [1], ["n", 2]]

@@ -19,9 +19,9 @@ static void the_opset_decides_the_form(void **state)
 {
     for (int64_t opset = 9; opset <= 13; opset += 2) {
         og_graph *graph = start(opset, OG_FLOAT);
-        const char *sum = og_graph_build(
-            graph, "ReduceSum[keepdims=0]",
-            OPERANDS({.value = "x"}, {.name = "axes", .ints = &last_axis}), NULL);
+        const char *sum =
+            og_graph_build(graph, "ReduceSum[keepdims=0]",
+                           OPERANDS({.value = "x"}, {.name = "axes", .ints = &last_axis}), NULL);
         const og_node *node = og_graph_get_prev_node(graph, sum);
         const int64_t *axes = og_attr_ints(og_node_get_attr(node, "axes"), NULL);
         assert_int_equal(og_node_get_int(node, "keepdims", 1), 0);

@@ -11,7 +11,7 @@ from . import _attribute, _graph, _messages, _model, _node
 from ._dtypes import dtype_code
 from ._errors import ArgumentError
 from ._native import NULL, Pointer, checked, decode, decode_each, encode, ffi, lib
-from ._passes import name_list, optional_name
+from ._passes import name_list
 from ._tensor import Tensor
 from ._type import Type
 
@@ -42,7 +42,10 @@ class _Operands:
     def add_keyword(self, name: str, value: Any) -> None:
         if value is not None:
             fields = self._input(value) if self._is_input(name, value) else self._attr(name, value)
-            self.fields.append({"name": optional_name(name, self.kept), **fields})
+            self.fields.append({"name": self.text(name), **fields})
+
+    def text(self, text: str | None) -> Pointer:
+        return NULL if text is None else self._keep(ffi.new("char[]", encode(text)))
 
     def _attr_kind(self, name: str) -> int:
         kinds = (lib.og_schema_attr_kind(schema, encode(name)) for schema in self.schemas)
@@ -59,10 +62,10 @@ class _Operands:
 
     def _input(self, value: Any) -> dict[str, Any]:
         if value is None or _is_value(value):
-            return {"value": optional_name(self._value_name(value), self.kept)}
+            return {"value": self.text(self._value_name(value))}
         if isinstance(value, Tensor):
             if value._root is self.graph._root and value == self.graph.initializers.get(value.name):
-                return {"value": optional_name(value.name, self.kept)}
+                return {"value": self.text(value.name)}
             return self._carried(value)
         if isinstance(value, _attribute.Attribute) or _messages.holds_message(value):
             return self._carried(value)
@@ -158,7 +161,7 @@ def build(
         operands.add_keyword(key, value)
 
     options = ffi.new("og_build_options *", {"size": ffi.sizeof("og_build_options")})
-    options.name = optional_name(name, operands.kept)
+    options.name = operands.text(name)
     options.before = NULL if before is None else before._c
     if isinstance(outputs, int):
         if outputs < 1:
