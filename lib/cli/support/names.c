@@ -172,10 +172,8 @@ og_node *resolve_node(og_model *model, const char *name)
     if (count == 0) {
         struct ogi_suggestions nearest = {.wanted = name};
         for (og_graph **graph = graphs; *graph != NULL; graph++) {
-            FOR_EACH (node, *graph) {
-                bool named = *og_node_name(node) != '\0' || og_node_output_count(node) == 0;
-                ogi_consider_name(&nearest, named ? og_node_name(node) : og_node_output(node, 0));
-            }
+            FOR_EACH (node, *graph)
+                ogi_consider_name(&nearest, og_node_label(node));
         }
         fail("no node is named '%s'%s", name, ogi_suggestion_text(&nearest));
     }

@@ -84,7 +84,7 @@ class Match(Locking):
         return value
 
     def __repr__(self) -> str:
-        return f"<Match of {[node.name or node.op_type for node in self.nodes]}>"
+        return f"<Match of {[node.label for node in self.nodes]}>"
 
 
 def find_matches(graph: Pointer, root: Pointer, pattern: str, flags: int) -> list[Match]:

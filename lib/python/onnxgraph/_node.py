@@ -99,6 +99,11 @@ class Node(Handle):
     )
 
     @property
+    def label(self) -> str:
+        """What messages call it: its name, or else its first output."""
+        return decode(lib.og_node_label(self._c))
+
+    @property
     def graph(self) -> _graph.Graph:
         """The graph that the node is in, or was removed from."""
         return _function.wrap_graph(lib.og_node_graph(self._c), self._root)
