@@ -67,11 +67,11 @@ typedef struct og_build_options {
  * @param op       The operator, with any attributes, as in a pattern: "Relu",
  *                 "com.microsoft::Gelu", "Transpose[perm=[0, 3, 1, 2]]".
  * @param options  May be NULL.
- * @return Its first output that is not omitted, a string that the model owns. NULL on failure, which
- *         changes nothing: OG_ERROR_NOT_FOUND for an unknown operator or value;
- *         OG_ERROR_UNSUPPORTED, with the opset that it needs, if this one cannot hold the node;
- *         OG_ERROR_EXISTS for an output that is defined already; OG_ERROR_ARGUMENT for ports, types
- *         or attributes that the operator does not take.
+ * @return Its first output that is not omitted, a string that the model owns. NULL on failure,
+ * which changes nothing: OG_ERROR_NOT_FOUND for an unknown operator or value; OG_ERROR_UNSUPPORTED,
+ * with the opset that it needs, if this one cannot hold the node; OG_ERROR_EXISTS for an output
+ * that is defined already; OG_ERROR_ARGUMENT for ports, types or attributes that the operator does
+ * not take.
  * @since 1.1
  */
 OG_API const char *og_graph_build(og_graph *graph, const char *op, const og_operand *operands,

@@ -43,7 +43,7 @@ OG_API og_graph **og_model_get_graphs(og_model *model, size_t *count);
 
 /**
  * Listen to the long calls that take no options, and be able to cancel them: og_model_load_data(),
- * og_graph_match(), and shape inference, also within an extract or a pass.
+ * og_graph_match(), og_model_diff(), and shape inference, also within an extract or a pass.
  *
  * `done` counts steps of work on this model, with no total. The setting is not saved or copied,
  * and a rollback does not undo it.

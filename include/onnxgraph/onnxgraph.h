@@ -26,6 +26,7 @@
 #include <onnxgraph/common.h>
 #include <onnxgraph/compose.h>
 #include <onnxgraph/convert.h>
+#include <onnxgraph/diff.h>
 #include <onnxgraph/edit.h>
 #include <onnxgraph/function.h>
 #include <onnxgraph/graph.h>
@@ -34,6 +35,7 @@
 #include <onnxgraph/metadata.h>
 #include <onnxgraph/model.h>
 #include <onnxgraph/node.h>
+#include <onnxgraph/outline.h>
 #include <onnxgraph/passes.h>
 #include <onnxgraph/profile.h>
 #include <onnxgraph/rules.h>

@@ -45,7 +45,8 @@ enum {
 };
 
 /**
- * Make declarations true again after edits. No value_info is added, and what is true stays as it is.
+ * Make declarations true again after edits. No value_info is added, and what is true stays as it
+ * is.
  *
  * A declaration is stale if its value is gone, if inference contradicts it, or if it gives a number
  * for a size that varies with the inputs. Behind a stale one, so is what cannot be proven.

@@ -1,5 +1,6 @@
 lib_sources += files(
   'arena.c',
+  'digest.c',
   'error.c',
   'map.c',
   'memory.c',

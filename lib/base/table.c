@@ -4,14 +4,6 @@
 
 #include <string.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-uint64_t ogi_hash64(uint64_t seed, const void *data, size_t size)
-{
-    return XXH3_64bits_withSeed(data, size, seed);
-}
-
 static uint32_t next_slot(const struct ogi_table *table, uint32_t index)
 {
     return index + 1 == table->capacity ? 0 : index + 1;

@@ -5,6 +5,7 @@
 #ifndef OGI_BASE_TABLE_H
 #define OGI_BASE_TABLE_H
 
+#include "base/digest.h"
 #include "base/memory.h"
 
 /* Twelve bytes, so that a probe compares hashes without touching the items. */
@@ -19,8 +20,6 @@ struct ogi_table {
     uint32_t capacity;
     uint32_t count;
 };
-
-uint64_t ogi_hash64(uint64_t seed, const void *data, size_t size);
 
 /* Never 0. */
 static inline uint32_t ogi_hash(uint64_t seed, const void *data, size_t size)

@@ -44,8 +44,8 @@ def test_a_layer_uses_only_those_below_it(layer):
 
 def test_the_command_sees_only_the_public_api():
     private = {header for _, header in included("cli") if header.split("/")[0] in LAYERS}
-    # It compiles these files itself, which know nothing of models.
-    assert private <= {"base/suggest.h", "base/wildcard.h"}
+    # It compiles these itself, which know nothing of models.
+    assert private <= {"base/digest.h", "base/suggest.h", "base/wildcard.h"}
 
 
 def test_all_private_headers_compile_together(tmp_path):

@@ -26,6 +26,9 @@ PYTHON = ROOT / "lib" / "python"
 SHORTHANDS = {
     "og_graph_add_input": "graph.add_input(value, dtype, shape)",
     "og_graph_add_output": "graph.add_output(value, dtype, shape)",
+    "og_model_outline": "model.graphs, graph.get_prev_node and graph.get_next_nodes",
+    "og_outline_edge": "the same",
+    "og_outline_free": "the same",
     "og_type_set_tensor": "type.dtype, type.shape = dtype, shape",
     "og_tensor_read_ints": "tensor.numpy().astype('int64')",
     "og_tensor_read_doubles": "tensor.numpy().astype('float64')",

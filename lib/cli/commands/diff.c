@@ -1,11 +1,11 @@
 #include "command.h"
+#include "compare/details.h"
 #include "compare/drawing.h"
 #include "support/describe.h"
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/json.h"
 #include "support/text.h"
-#include "support/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,59 +23,59 @@ static const struct {
 } verdicts[] = {
     {"added", '+', STYLE_GREEN}, {"removed", '-', STYLE_RED}, {"changed", '~', STYLE_YELLOW}};
 
-static const char *const kind_names[] = {[VERTEX_INITIALIZER] = "initializer",
-                                         [VERTEX_INPUT] = "input",
-                                         [VERTEX_NODE] = "node",
-                                         [VERTEX_OUTPUT] = "output"};
+static const char *const kind_names[] = {[OG_VERTEX_INITIALIZER] = "initializer",
+                                         [OG_VERTEX_INPUT] = "input",
+                                         [OG_VERTEX_NODE] = "node",
+                                         [OG_VERTEX_OUTPUT] = "output"};
 
-static enum verdict verdict_of(const struct change *change)
+static enum verdict verdict_of(const og_change *change)
 {
-    if ((change->before == NONE) == (change->after == NONE))
+    if ((change->before == OG_NO_INDEX) == (change->after == OG_NO_INDEX))
         return CHANGED;
-    return change->before == NONE ? ADDED : REMOVED;
+    return change->before == OG_NO_INDEX ? ADDED : REMOVED;
 }
 
-static const struct vertex *vertex_at(const struct side *side, uint32_t vertex)
+static const og_vertex *vertex_at(const og_diff *diff, og_side side, const og_change *change)
 {
-    return vertex != NONE ? &side->outline.vertices[vertex] : NULL;
+    return og_outline_vertex(og_diff_outline(diff, side),
+                             side == OG_BEFORE ? change->before : change->after);
 }
 
-static const og_graph *graph_of(const struct pairing *pairing, const struct change *change)
+static const og_graph *graph_of(const og_diff *diff, const og_change *change)
 {
-    const struct side *side = change->after != NONE ? &pairing->after : &pairing->before;
-    const struct vertex *vertex =
-        vertex_at(side, change->after != NONE ? change->after : change->before);
-    return side->outline.scopes[vertex != NULL ? vertex->scope : 0].graph;
+    og_side side = change->after != OG_NO_INDEX ? OG_AFTER : OG_BEFORE;
+    const og_vertex *vertex = vertex_at(diff, side, change);
+    return og_outline_scope(og_diff_outline(diff, side), vertex != NULL ? vertex->scope : 0)->graph;
 }
 
-static void write_whole(FILE *out, const struct vertex *vertex)
+static void write_whole(FILE *out, const og_vertex *vertex)
 {
     if (vertex->node != NULL) {
         write_node(out, vertex->node);
     } else if (vertex->declaration != NULL) {
         write_declaration(out, vertex->declaration);
     } else {
-        write_name(out, vertex_label(vertex));
+        write_name(out, vertex->label);
         fputs(": ", out);
         write_tensor(out, vertex->constant);
     }
 }
 
-static void print_changed_item(const struct vertex *before, const struct vertex *after)
+static void print_changed_item(const og_vertex *before, const og_vertex *after)
 {
-    write_name(stdout, vertex_label(after));
+    write_name(stdout, after->label);
     if (after->node != NULL) {
         fputs(" (", stdout);
         write_operator(stdout, after->node);
         putchar(')');
     }
-    if (after->declaration == NULL && strcmp(vertex_label(before), vertex_label(after)) != 0) {
+    if (after->declaration == NULL && strcmp(before->label, after->label) != 0) {
         fputs(", formerly ", stdout);
-        write_name(stdout, vertex_label(before));
+        write_name(stdout, before->label);
     }
 }
 
-static void print_detail(const struct detail *detail)
+static void print_detail(const struct detail_text *detail)
 {
     printf("    %s: %s", detail->what, detail->before != NULL ? detail->before : "(none)");
     if (detail->note == NULL || detail->before == NULL || detail->after == NULL ||
@@ -86,11 +86,12 @@ static void print_detail(const struct detail *detail)
     putchar('\n');
 }
 
-static void print_change(const struct pairing *pairing, const struct change *change)
+static void print_change(const og_diff *diff, size_t index)
 {
-    const struct vertex *before = vertex_at(&pairing->before, change->before);
-    const struct vertex *after = vertex_at(&pairing->after, change->after);
-    const struct vertex *subject = after != NULL ? after : before;
+    const og_change *change = og_diff_change(diff, index);
+    const og_vertex *before = vertex_at(diff, OG_BEFORE, change);
+    const og_vertex *after = vertex_at(diff, OG_AFTER, change);
+    const og_vertex *subject = after != NULL ? after : before;
     enum verdict verdict = verdict_of(change);
     set_style(stdout, verdicts[verdict].style);
     printf("%c %s", verdicts[verdict].sign, subject != NULL ? kind_names[subject->kind] : "model");
@@ -103,18 +104,21 @@ static void print_change(const struct pairing *pairing, const struct change *cha
             write_whole(stdout, subject);
     }
     putchar('\n');
-    for (size_t i = 0; i < change->detail_count; i++)
-        print_detail(&change->details[i]);
+    for (size_t i = 0; i < change->detail_count; i++) {
+        struct detail_text text = describe_detail(diff, index, i);
+        print_detail(&text);
+        free_detail_text(&text);
+    }
 }
 
-static void print_text(const struct pairing *pairing, const struct changes *changes)
+static void print_text(const og_diff *diff)
 {
     size_t totals[3] = {0};
     char *heading = NULL;
     const og_graph *headed = NULL;
-    for (size_t i = 0; i < changes->count; i++) {
-        const struct change *change = &changes->items[i];
-        const og_graph *graph = graph_of(pairing, change);
+    const og_change *change;
+    for (size_t i = 0; (change = og_diff_change(diff, i)) != NULL; i++) {
+        const og_graph *graph = graph_of(diff, change);
         if (graph != headed) {
             /* The two models have a graph each for one place, so compare what they are called. */
             char *place = place_text(graph);
@@ -124,16 +128,16 @@ static void print_text(const struct pairing *pairing, const struct changes *chan
             heading = place;
             headed = graph;
         }
-        print_change(pairing, change);
+        print_change(diff, i);
         totals[verdict_of(change)]++;
     }
     free(heading);
-    if (changes->count > 0)
+    if (og_diff_change(diff, 0) != NULL)
         printf("%zu added, %zu removed, %zu changed\n", totals[ADDED], totals[REMOVED],
                totals[CHANGED]);
 }
 
-static json_t *encode_vertex(const struct vertex *vertex)
+static json_t *encode_vertex(const og_vertex *vertex)
 {
     if (vertex == NULL)
         return json_null();
@@ -143,21 +147,23 @@ static json_t *encode_vertex(const struct vertex *vertex)
                                        : encode_tensor(vertex->constant);
 }
 
-static json_t *encode_change(const struct pairing *pairing, const struct change *change)
+static json_t *encode_change(const og_diff *diff, size_t index)
 {
-    const struct vertex *before = vertex_at(&pairing->before, change->before);
-    const struct vertex *after = vertex_at(&pairing->after, change->after);
-    const struct vertex *subject = after != NULL ? after : before;
+    const og_change *change = og_diff_change(diff, index);
+    const og_vertex *before = vertex_at(diff, OG_BEFORE, change);
+    const og_vertex *after = vertex_at(diff, OG_AFTER, change);
+    const og_vertex *subject = after != NULL ? after : before;
     json_t *details = json_array();
     for (size_t i = 0; i < change->detail_count; i++) {
-        const struct detail *detail = &change->details[i];
-        push(details, json_pack("{ssss?ss?ss*}", "what", detail->what, "before", detail->before,
-                                "after", detail->after, "note", detail->note));
+        struct detail_text text = describe_detail(diff, index, i);
+        push(details, json_pack("{ssss?ss?ss*}", "what", text.what, "before", text.before, "after",
+                                text.after, "note", text.note));
+        free_detail_text(&text);
     }
     return json_pack("{sssssosososo}", "change", verdicts[verdict_of(change)].word, "kind",
                      subject != NULL ? kind_names[subject->kind] : "model", "place",
-                     encode_place(graph_of(pairing, change)), "before", encode_vertex(before),
-                     "after", encode_vertex(after), "details", details);
+                     encode_place(graph_of(diff, change)), "before", encode_vertex(before), "after",
+                     encode_vertex(after), "details", details);
 }
 
 static int run(const struct invocation *call)
@@ -169,23 +175,21 @@ static int run(const struct invocation *call)
     int64_t depth = option_number(call, "depth", 1);
     og_model *before = open_model(call->operands[0]);
     og_model *after = open_model(call->operands[1]);
-    struct pairing pairing = pair_models(before, after);
-    struct changes changes = list_changes(&pairing);
+    og_diff *diff = require(og_model_diff(before, after));
 
     if (has_option(call, "dot")) {
         add_shapes(after);
-        draw_changes(&pairing, &changes, depth);
+        draw_changes(diff, depth);
     } else if (has_option(call, "json")) {
         struct array_writer array = {stdout, 0};
-        for (size_t i = 0; i < changes.count; i++)
-            write_item(&array, encode_change(&pairing, &changes.items[i]));
+        for (size_t i = 0; og_diff_change(diff, i) != NULL; i++)
+            write_item(&array, encode_change(diff, i));
         end_array(&array);
     } else {
-        print_text(&pairing, &changes);
+        print_text(diff);
     }
-    int status = changes.count > 0 ? 1 : 0;
-    free_changes(&changes);
-    free_pairing(&pairing);
+    int status = og_diff_change(diff, 0) != NULL ? 1 : 0;
+    og_diff_free(diff);
     og_model_free(before);
     og_model_free(after);
     return status;

@@ -18,9 +18,9 @@ static int run(const struct invocation *call)
         model, option_names(call, "around", og_model_graph(model), is_node_name), false, &count);
 
     add_shapes(model);
-    struct outline outline = make_outline(model);
-    draw_model(&outline, centres, count, depth);
-    free_outline(&outline);
+    og_outline *outline = require(og_model_outline(model));
+    draw_model(outline, centres, count, depth);
+    og_outline_free(outline);
     free(centres);
     og_model_free(model);
     return EXIT_SUCCESS;

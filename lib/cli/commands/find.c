@@ -3,7 +3,7 @@
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/json.h"
-#include "support/table.h"
+#include "support/seen.h"
 #include "support/text.h"
 #include "support/walk.h"
 
@@ -74,13 +74,13 @@ static void print_names(og_match *const *matches, size_t count)
     size_t nodes = 0, unlisted = 0;
     for (size_t i = 0; i < count; i++)
         nodes += og_match_node_count(matches[i]);
-    struct table seen = make_table(nodes);
+    struct seen seen = make_seen(nodes);
     bool terminal = isatty(STDOUT_FILENO);
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < og_match_node_count(matches[i]); j++) {
             const og_node *node = og_match_nth_node(matches[i], j);
             const char *name = og_node_name(node);
-            if ((*table_entry(&seen, hash_text(*name == '\0', og_node_label(node))))++ > 0)
+            if ((*seen_text(&seen, *name == '\0', og_node_label(node)))++ > 0)
                 continue;
             if (*name == '\0' || strpbrk(name, "\r\n") != NULL)
                 unlisted++;
@@ -92,7 +92,7 @@ static void print_names(og_match *const *matches, size_t count)
     }
     if (unlisted > 0)
         warn("left out %zu node%s with no name, or a line break in it", unlisted, plural(unlisted));
-    free(seen.slots);
+    free_seen(&seen);
 }
 
 static int run(const struct invocation *call)

@@ -3,7 +3,7 @@
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/json.h"
-#include "support/table.h"
+#include "support/seen.h"
 #include "support/text.h"
 #include "support/walk.h"
 
@@ -37,7 +37,7 @@ struct summary {
     const char **data_files;
     size_t data_file_count;
     /* Operators by their place plus one, and data files. */
-    struct table seen;
+    struct seen seen;
 };
 
 static uint64_t add_saturating(uint64_t a, uint64_t b)
@@ -65,13 +65,13 @@ static void count_tensor(struct summary *summary, struct tensor_totals *totals,
     totals->bytes = add_saturating(totals->bytes, stored_size(tensor));
     rank_tensor(summary, tensor);
     const char *file = og_tensor_location(tensor);
-    if (file != NULL && (*table_entry(&summary->seen, hash_text(1, file)))++ == 0)
+    if (file != NULL && (*seen_text(&summary->seen, false, file))++ == 0)
         APPEND(summary->data_files, summary->data_file_count, file);
 }
 
 static void count_node(struct summary *summary, const og_node *node)
 {
-    uint64_t *place = table_entry(&summary->seen, hash_operator(node));
+    uint64_t *place = seen_operator(&summary->seen, node);
     if (*place == 0) {
         struct capture name;
         write_operator(begin_capture(&name), node);
@@ -99,7 +99,7 @@ static struct summary summarize(og_model *model)
         summary.nodes += og_graph_node_count(*graph);
         tensors += og_graph_initializer_count(*graph);
     }
-    summary.seen = make_table(2 * (size_t)summary.nodes + tensors);
+    summary.seen = make_seen(2 * (size_t)summary.nodes + tensors);
     for (og_graph **graph = graphs; *graph != NULL; graph++) {
         for (size_t i = 0; i < og_graph_initializer_count(*graph); i++)
             count_tensor(&summary, &summary.initializers, og_graph_initializer(*graph, i));
@@ -110,7 +110,7 @@ static struct summary summarize(og_model *model)
     if (summary.operator_count > 0)
         qsort(summary.operators, summary.operator_count, sizeof *summary.operators,
               commonest_first);
-    free(summary.seen.slots);
+    free_seen(&summary.seen);
     free(graphs);
     return summary;
 }

@@ -1,5 +1,6 @@
 #include "compare/drawing.h"
 
+#include "compare/details.h"
 #include "support/describe.h"
 #include "support/fail.h"
 #include "support/text.h"
@@ -44,12 +45,15 @@ static const struct {
 
 /* One model's part of the picture. Of the earlier of two, only what was removed is drawn. */
 struct layer {
-    const struct outline *outline;
+    const og_outline *outline;
     char letter;
     unsigned char *marks;
-    /* For the earlier model: its counterparts, and the layer that draws them. */
-    const struct side *side;
+    /* NULL in a picture of one model. */
+    const og_diff *diff;
+    /* For the earlier model, the layer that draws its counterparts. */
     const struct layer *later;
+    /* For the later model, the index of the change of each vertex that is marked CHANGED. */
+    size_t *changes;
 };
 
 void add_shapes(og_model *model)
@@ -94,14 +98,14 @@ static void write_small_line(struct capture *capture)
     write_captured(NEXT_ROW "<font point-size=\"9\">", capture, "</font>");
 }
 
-static const struct vertex *source_of(const struct layer *layer, const struct edge *edge)
+static const og_vertex *source_of(const struct layer *layer, const og_edge *edge)
 {
-    return edge->source != NONE ? &layer->outline->vertices[edge->source] : NULL;
+    return og_outline_vertex(layer->outline, edge->source);
 }
 
-static bool is_folded(const struct layer *layer, const struct edge *edge)
+static bool is_folded(const struct layer *layer, const og_edge *edge)
 {
-    const struct vertex *source = source_of(layer, edge);
+    const og_vertex *source = source_of(layer, edge);
     return source != NULL && source->constant != NULL && layer->marks[edge->source] == HIDDEN;
 }
 
@@ -114,7 +118,7 @@ static void write_constant(FILE *out, const og_tensor *tensor)
 
 static void write_node_lines(const struct layer *layer, uint32_t v)
 {
-    const struct vertex *vertex = &layer->outline->vertices[v];
+    const og_vertex *vertex = og_outline_vertex(layer->outline, v);
     struct capture line;
     size_t lines = 0;
     og_attr *attr;
@@ -127,7 +131,7 @@ static void write_node_lines(const struct layer *layer, uint32_t v)
         write_small_line(&line);
     }
     for (uint32_t port = 0; port < vertex->edge_count; port++) {
-        const struct edge *edge = edge_into(layer->outline, v, port);
+        const og_edge *edge = og_outline_edge_into(layer->outline, v, port);
         if (!is_folded(layer, edge) || lines++ >= MOST_LINES)
             continue;
         fprintf(begin_capture(&line), "input %u: ", (unsigned)port);
@@ -138,33 +142,40 @@ static void write_node_lines(const struct layer *layer, uint32_t v)
         printf(NEXT_ROW "<font point-size=\"9\">and %zu more</font>", lines - MOST_LINES);
 }
 
-static void write_details(const struct change *change)
+static void write_details(const og_diff *diff, size_t change)
 {
-    for (size_t i = 0; change != NULL && i < change->detail_count && i < MOST_LINES; i++) {
-        const struct detail *detail = &change->details[i];
-        if (detail->rewiring)
+    for (size_t i = 0; og_diff_detail(diff, change, i) != NULL && i < MOST_LINES; i++) {
+        if (og_diff_detail(diff, change, i)->aspect == OG_ASPECT_INPUT)
             continue; /* The arrows show it. */
+        struct detail_text text = describe_detail(diff, change, i);
         struct capture line;
-        fprintf(begin_capture(&line), "%s: ", detail->what);
-        if (detail->note != NULL)
-            fputs(detail->note, line.stream);
+        fprintf(begin_capture(&line), "%s: ", text.what);
+        if (text.note != NULL)
+            fputs(text.note, line.stream);
         else
-            fprintf(line.stream, "was %s", detail->before != NULL ? detail->before : "not set");
+            fprintf(line.stream, "was %s", text.before != NULL ? text.before : "not set");
         write_captured(NEXT_ROW "<font point-size=\"9\" color=\"#9a6700\"><b>", &line,
                        "</b></font>");
+        free_detail_text(&text);
     }
 }
 
-static void draw_vertex(const struct layer *layer, uint32_t v, const struct change *change)
+/* The vertex of the later model that stands for one of this layer, or OG_NO_INDEX. */
+static uint32_t later_vertex(const struct layer *layer, uint32_t v)
 {
-    const struct vertex *vertex = &layer->outline->vertices[v];
+    return layer->later != NULL ? og_diff_pair_vertex(layer->diff, OG_BEFORE, v) : OG_NO_INDEX;
+}
+
+static void draw_vertex(const struct layer *layer, uint32_t v)
+{
+    const og_vertex *vertex = og_outline_vertex(layer->outline, v);
     struct capture line;
     printf("  %c%u [label=<" FIRST_ROW "%s", layer->letter, (unsigned)v,
            looks[layer->marks[v]].sign);
     if (vertex->node != NULL)
         write_operator(begin_capture(&line), vertex->node);
     else
-        write_name(begin_capture(&line), vertex_label(vertex));
+        write_name(begin_capture(&line), vertex->label);
     write_captured("<b>", &line, "</b>");
 
     if (vertex->node != NULL)
@@ -175,7 +186,8 @@ static void draw_vertex(const struct layer *layer, uint32_t v, const struct chan
         write_type(begin_capture(&line), vertex->declaration);
     write_small_line(&line);
     write_node_lines(layer, v);
-    write_details(change);
+    if (layer->marks[v] == CHANGED)
+        write_details(layer->diff, layer->changes[v]);
 
     const char *shape = vertex->declaration != NULL ? ", shape=ellipse"
                         : vertex->node == NULL      ? ", shape=note"
@@ -186,16 +198,16 @@ static void draw_vertex(const struct layer *layer, uint32_t v, const struct chan
 /* Graphviz lets a cluster be opened again. Returns the number of braces to close. */
 static int open_clusters(const struct layer *layer, uint32_t s)
 {
-    if (layer->later != NULL && layer->side->scope_partners[s] != NONE)
-        return open_clusters(layer->later, layer->side->scope_partners[s]);
+    if (layer->later != NULL && og_diff_pair_scope(layer->diff, OG_BEFORE, s) != OG_NO_INDEX)
+        return open_clusters(layer->later, og_diff_pair_scope(layer->diff, OG_BEFORE, s));
     if (s == 0)
         return 0;
-    const struct scope *scope = &layer->outline->scopes[s];
-    int depth = scope->owner != NONE
-                    ? open_clusters(layer, layer->outline->vertices[scope->owner].scope)
+    const og_scope *scope = og_outline_scope(layer->outline, s);
+    int depth = scope->owner != OG_NO_INDEX
+                    ? open_clusters(layer, og_outline_vertex(layer->outline, scope->owner)->scope)
                     : 0;
     struct capture title;
-    if (scope->owner != NONE)
+    if (scope->owner != OG_NO_INDEX)
         write_name(begin_capture(&title), og_attr_name(holding_attr(scope->graph)));
     else
         write_place(begin_capture(&title), scope->graph);
@@ -204,16 +216,17 @@ static int open_clusters(const struct layer *layer, uint32_t s)
     return depth + 1;
 }
 
-static void draw_vertices(const struct layer *layer, const struct change *const *changes)
+static void draw_vertices(const struct layer *layer)
 {
-    for (uint32_t s = 0; s < layer->outline->scope_count; s++) {
+    const og_scope *scope;
+    for (uint32_t s = 0; (scope = og_outline_scope(layer->outline, s)) != NULL; s++) {
         int depth = -1;
-        for (uint32_t v = layer->outline->scopes[s].first; v < layer->outline->scopes[s].end; v++) {
+        for (uint32_t v = scope->first; v < scope->end; v++) {
             if (layer->marks[v] == HIDDEN)
                 continue;
             if (depth < 0)
                 depth = open_clusters(layer, s);
-            draw_vertex(layer, v, changes != NULL ? changes[v] : NULL);
+            draw_vertex(layer, v);
         }
         while (depth-- > 0)
             puts("  }");
@@ -223,25 +236,25 @@ static void draw_vertices(const struct layer *layer, const struct change *const 
 /* Writes the name of the box that stands for a vertex, if there is one. */
 static bool name_box(const struct layer *layer, uint32_t v, char name[16])
 {
-    if (v != NONE && layer->later != NULL && layer->side->partners[v] != NONE)
-        return name_box(layer->later, layer->side->partners[v], name);
+    if (later_vertex(layer, v) != OG_NO_INDEX)
+        return name_box(layer->later, later_vertex(layer, v), name);
     snprintf(name, 16, "%c%u", layer->letter, (unsigned)v);
-    return v != NONE && layer->marks[v] != HIDDEN;
+    return v != OG_NO_INDEX && layer->marks[v] != HIDDEN;
 }
 
-static void draw_edge(const struct layer *layer, const struct edge *edge, enum mark mark)
+static void draw_edge(const struct layer *layer, const og_edge *edge, enum mark mark)
 {
     char from[16], to[16];
     if (!name_box(layer, edge->source, from) || !name_box(layer, edge->reader, to))
         return;
-    const struct vertex *source = source_of(layer, edge);
+    const og_vertex *source = source_of(layer, edge);
     const og_type *type =
-        og_graph_get_type(layer->outline->scopes[source->scope].graph, edge->value);
+        og_graph_get_type(og_outline_scope(layer->outline, source->scope)->graph, edge->value);
     struct capture label;
     begin_capture(&label);
     /* Any other box states its type itself. */
     if (og_type_get_kind(type) != OG_TYPE_UNKNOWN && source->node != NULL && mark != REMOVED &&
-        layer->outline->vertices[edge->reader].node != NULL) {
+        og_outline_vertex(layer->outline, edge->reader)->node != NULL) {
         fputc(' ', label.stream);
         write_type(label.stream, type);
     }
@@ -261,29 +274,31 @@ static void draw_stub(const struct layer *layer, uint32_t v, bool above)
 /* Dots where the picture is cut off, and arrows from a subgraph's outputs to its owner. */
 static void draw_links(const struct layer *layer, uint32_t v)
 {
-    const struct outline *outline = layer->outline;
-    const struct vertex *vertex = &outline->vertices[v];
+    const og_outline *outline = layer->outline;
+    const og_vertex *vertex = og_outline_vertex(outline, v);
     char from[16], to[16];
     bool above = false, below = false;
     for (uint32_t port = 0; port < vertex->edge_count; port++) {
-        const struct edge *edge = edge_into(outline, v, port);
-        above |=
-            edge->source != NONE && !is_folded(layer, edge) && !name_box(layer, edge->source, from);
+        const og_edge *edge = og_outline_edge_into(outline, v, port);
+        above |= edge->source != OG_NO_INDEX && !is_folded(layer, edge) &&
+                 !name_box(layer, edge->source, from);
     }
-    for (uint32_t e = vertex->first_use; e != NONE; e = outline->edges[e].next_use)
-        below |= !name_box(layer, outline->edges[e].reader, to);
+    for (uint32_t e = vertex->first_use; e != OG_NO_INDEX;
+         e = og_outline_edge(outline, e)->next_use)
+        below |= !name_box(layer, og_outline_edge(outline, e)->reader, to);
     if (above)
         draw_stub(layer, v, true);
     if (below)
         draw_stub(layer, v, false);
-    if (vertex->kind == VERTEX_OUTPUT && name_box(layer, v, from) &&
-        name_box(layer, outline->scopes[vertex->scope].owner, to))
+    if (vertex->kind == OG_VERTEX_OUTPUT && name_box(layer, v, from) &&
+        name_box(layer, og_outline_scope(outline, vertex->scope)->owner, to))
         printf("  %s -> %s [style=dotted];\n", from, to);
 }
 
 static void show(struct layer *layer, uint32_t v, uint32_t *queue, uint32_t *count)
 {
-    if (v != NONE && layer->marks[v] == HIDDEN && layer->outline->vertices[v].constant == NULL) {
+    if (v != OG_NO_INDEX && layer->marks[v] == HIDDEN &&
+        og_outline_vertex(layer->outline, v)->constant == NULL) {
         layer->marks[v] = PLAIN;
         queue[(*count)++] = v;
     }
@@ -291,22 +306,24 @@ static void show(struct layer *layer, uint32_t v, uint32_t *queue, uint32_t *cou
 
 static void show_neighbours(struct layer *layer, int64_t depth)
 {
-    const struct outline *outline = layer->outline;
-    uint32_t *queue = allocate(outline->vertex_count, sizeof *queue);
+    const og_outline *outline = layer->outline;
+    uint32_t *queue = allocate(og_outline_vertex_count(outline), sizeof *queue);
     uint32_t count = 0, next = 0;
-    for (uint32_t v = 0; v < outline->vertex_count; v++) {
+    for (uint32_t v = 0; v < og_outline_vertex_count(outline); v++) {
         if (layer->marks[v] != HIDDEN)
             queue[count++] = v;
     }
     for (; depth > 0 && next < count; depth--) {
         for (uint32_t end = count; next < end; next++) {
-            const struct vertex *vertex = &outline->vertices[queue[next]];
+            const og_vertex *vertex = og_outline_vertex(outline, queue[next]);
             for (uint32_t port = 0; port < vertex->edge_count; port++)
-                show(layer, edge_into(outline, queue[next], port)->source, queue, &count);
-            for (uint32_t e = vertex->first_use; e != NONE; e = outline->edges[e].next_use)
-                show(layer, outline->edges[e].reader, queue, &count);
-            if (vertex->kind == VERTEX_OUTPUT)
-                show(layer, outline->scopes[vertex->scope].owner, queue, &count);
+                show(layer, og_outline_edge_into(outline, queue[next], port)->source, queue,
+                     &count);
+            for (uint32_t e = vertex->first_use; e != OG_NO_INDEX;
+                 e = og_outline_edge(outline, e)->next_use)
+                show(layer, og_outline_edge(outline, e)->reader, queue, &count);
+            if (vertex->kind == OG_VERTEX_OUTPUT)
+                show(layer, og_outline_scope(outline, vertex->scope)->owner, queue, &count);
         }
     }
     free(queue);
@@ -323,13 +340,19 @@ static void begin_picture(void)
          "arrowsize=0.7];");
 }
 
-void draw_model(const struct outline *outline, og_node *const *centres, size_t centre_count,
+static struct layer new_layer(const og_outline *outline, char letter, const og_diff *diff)
+{
+    unsigned char *marks = allocate(og_outline_vertex_count(outline), 1);
+    return (struct layer){.outline = outline, .letter = letter, .marks = marks, .diff = diff};
+}
+
+void draw_model(const og_outline *outline, og_node *const *centres, size_t centre_count,
                 int64_t depth)
 {
-    struct layer layer = {outline, 'n', allocate(outline->vertex_count, 1), NULL, NULL};
-    for (uint32_t v = 0; v < outline->vertex_count; v++) {
-        const struct vertex *vertex = &outline->vertices[v];
-        if (centre_count == 0 && (vertex->constant == NULL || vertex->first_use == NONE))
+    struct layer layer = new_layer(outline, 'n', NULL);
+    for (uint32_t v = 0; v < og_outline_vertex_count(outline); v++) {
+        const og_vertex *vertex = og_outline_vertex(outline, v);
+        if (centre_count == 0 && (vertex->constant == NULL || vertex->first_use == OG_NO_INDEX))
             layer.marks[v] = PLAIN;
         for (size_t i = 0; i < centre_count; i++)
             layer.marks[v] = centres[i] == vertex->node ? CENTRE : layer.marks[v];
@@ -337,12 +360,12 @@ void draw_model(const struct outline *outline, og_node *const *centres, size_t c
     show_neighbours(&layer, depth);
 
     begin_picture();
-    draw_vertices(&layer, NULL);
-    for (uint32_t v = 0; v < outline->vertex_count; v++) {
+    draw_vertices(&layer);
+    for (uint32_t v = 0; v < og_outline_vertex_count(outline); v++) {
         if (layer.marks[v] == HIDDEN)
             continue;
-        for (uint32_t port = 0; port < outline->vertices[v].edge_count; port++)
-            draw_edge(&layer, edge_into(outline, v, port), PLAIN);
+        for (uint32_t port = 0; port < og_outline_vertex(outline, v)->edge_count; port++)
+            draw_edge(&layer, og_outline_edge_into(outline, v, port), PLAIN);
         draw_links(&layer, v);
     }
     puts("}");
@@ -350,73 +373,87 @@ void draw_model(const struct outline *outline, og_node *const *centres, size_t c
 }
 
 /* An arrow that is gone needs a box at its start, even where nothing else changed. */
-static void show_former_sources(const struct layer *old, struct layer *new,
-                                const struct changes *changes)
+static void show_former_sources(const struct layer *old, struct layer *new)
 {
-    for (size_t i = 0; i < changes->count; i++) {
-        uint32_t v = changes->items[i].before;
-        for (uint32_t port = 0; v != NONE && port < old->outline->vertices[v].edge_count; port++) {
-            uint32_t source = edge_into(old->outline, v, port)->source;
-            uint32_t partner = source != NONE ? old->side->partners[source] : NONE;
-            if (partner != NONE &&
-                new->marks[partner] == HIDDEN &&new->outline->vertices[partner].constant == NULL)
+    const og_change *change;
+    for (size_t i = 0; (change = og_diff_change(old->diff, i)) != NULL; i++) {
+        const og_vertex *vertex = og_outline_vertex(old->outline, change->before);
+        for (uint32_t port = 0; vertex != NULL && port < vertex->edge_count; port++) {
+            const og_edge *edge = og_outline_edge_into(old->outline, change->before, port);
+            uint32_t partner = later_vertex(old, edge->source);
+            const og_vertex *source = og_outline_vertex(new->outline, partner);
+            if (source != NULL && source->constant == NULL && HIDDEN == new->marks[partner])
                 new->marks[partner] = PLAIN;
         }
     }
 }
 
-static void draw_changed_edges(const struct pairing *pairing, const struct layer *old,
-                               const struct layer *new, uint32_t before, uint32_t after)
+/* Details come in the order of their ports, so `*next` only moves on. */
+static bool is_rewired(const struct layer *new, uint32_t v, uint32_t port, size_t *next)
 {
-    uint32_t old_count = before != NONE ? old->outline->vertices[before].edge_count : 0;
-    uint32_t new_count = after != NONE ? new->outline->vertices[after].edge_count : 0;
-    for (uint32_t port = 0; port < old_count || port < new_count; port++) {
-        bool same = before != NONE && after != NONE &&
-                    same_source(pairing, edge_into(old->outline, before, port),
-                                edge_into(new->outline, after, port));
-        if (port < new_count)
-            draw_edge(new, edge_into(new->outline, after, port), same ? PLAIN : ADDED);
-        if (port < old_count && !same)
-            draw_edge(old, edge_into(old->outline, before, port), REMOVED);
+    const og_detail *detail;
+    for (; new->marks[v] == CHANGED &&
+           (detail = og_diff_detail(new->diff, new->changes[v], *next)) != NULL;
+         ++*next) {
+        if (detail->aspect == OG_ASPECT_INPUT && detail->port >= port)
+            return detail->port == port;
     }
-    draw_links(after != NONE ? new : old, after != NONE ? after : before);
+    return false;
 }
 
-void draw_changes(const struct pairing *pairing, const struct changes *changes, int64_t depth)
+static void draw_changed_edges(const struct layer *old, const struct layer *new, uint32_t before,
+                               uint32_t after)
 {
-    const struct outline *before = &pairing->before.outline, *after = &pairing->after.outline;
-    struct layer new = {after, 'n', allocate(after->vertex_count, 1), NULL, NULL};
-    struct layer old = {before, 'o', allocate(before->vertex_count, 1), &pairing->before, &new};
-    const struct change **change_of = allocate(after->vertex_count, sizeof(const struct change *));
+    const og_vertex *was = og_outline_vertex(old->outline, before);
+    const og_vertex *is = og_outline_vertex(new->outline, after);
+    uint32_t old_count = was != NULL ? was->edge_count : 0;
+    uint32_t new_count = is != NULL ? is->edge_count : 0;
+    size_t next_detail = 0;
+    for (uint32_t port = 0; port < old_count || port < new_count; port++) {
+        bool same = was != NULL && is != NULL && !is_rewired(new, after, port, &next_detail);
+        if (port < new_count)
+            draw_edge(new, og_outline_edge_into(new->outline, after, port), same ? PLAIN : ADDED);
+        if (port < old_count && !same)
+            draw_edge(old, og_outline_edge_into(old->outline, before, port), REMOVED);
+    }
+    draw_links(is != NULL ? new : old, is != NULL ? after : before);
+}
+
+void draw_changes(const og_diff *diff, int64_t depth)
+{
+    struct layer new = new_layer(og_diff_outline(diff, OG_AFTER), 'n', diff);
+    struct layer old = new_layer(og_diff_outline(diff, OG_BEFORE), 'o', diff);
+    old.later = &new;
+    new.changes = allocate(og_outline_vertex_count(new.outline), sizeof *new.changes);
     begin_picture();
-    for (size_t i = 0; i < changes->count; i++) {
-        const struct change *change = &changes->items[i];
-        if (change->after != NONE) {
-            new.marks[change->after] = change->before == NONE ? ADDED : CHANGED;
-            change_of[change->after] = change;
-        } else if (change->before != NONE) {
+    const og_change *change;
+    for (size_t i = 0; (change = og_diff_change(diff, i)) != NULL; i++) {
+        if (change->after != OG_NO_INDEX) {
+            new.marks[change->after] = change->before == OG_NO_INDEX ? ADDED : CHANGED;
+            new.changes[change->after] = i;
+        } else if (change->before != OG_NO_INDEX) {
             old.marks[change->before] = REMOVED;
         } else {
             printf("  model [label=<" FIRST_ROW "%s<b>model</b>", looks[CHANGED].sign);
-            write_details(change);
+            write_details(diff, i);
             printf(LAST_ROW_END ">%s];\n", looks[CHANGED].box);
         }
     }
     show_neighbours(&new, depth);
-    show_former_sources(&old, &new, changes);
+    show_former_sources(&old, &new);
 
-    draw_vertices(&new, change_of);
-    draw_vertices(&old, NULL);
-    for (uint32_t v = 0; v < after->vertex_count; v++) {
+    draw_vertices(&new);
+    draw_vertices(&old);
+    for (uint32_t v = 0; v < og_outline_vertex_count(new.outline); v++) {
         if (new.marks[v] != HIDDEN)
-            draw_changed_edges(pairing, &old, &new, pairing->after.partners[v], v);
+            draw_changed_edges(&old, &new, og_diff_pair_vertex(diff, OG_AFTER, v), v);
     }
-    for (uint32_t v = 0; v < before->vertex_count; v++) {
+    for (uint32_t v = 0; v < og_outline_vertex_count(old.outline); v++) {
         if (old.marks[v] != HIDDEN)
-            draw_changed_edges(pairing, &old, &new, v, NONE);
+            draw_changed_edges(&old, &new, v, OG_NO_INDEX);
     }
     puts("}");
-    free(change_of);
+    free(new.changes);
     free(old.marks);
     free(new.marks);
 }

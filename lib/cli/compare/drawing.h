@@ -2,16 +2,16 @@
 #ifndef COMPARE_DRAWING_H
 #define COMPARE_DRAWING_H
 
-#include "compare/changes.h"
+#include <onnxgraph/onnxgraph.h>
 
 /** Add what shapes can be inferred, for a picture. A model whose shapes cannot be keeps its own. */
 void add_shapes(og_model *model);
 
 /** Draw all within `depth` steps of the `centres`, or with none of them the whole model. */
-void draw_model(const struct outline *outline, og_node *const *centres, size_t centre_count,
+void draw_model(const og_outline *outline, og_node *const *centres, size_t centre_count,
                 int64_t depth);
 
 /** Draw both models as one, with the changes coloured, and all within `depth` steps of those. */
-void draw_changes(const struct pairing *pairing, const struct changes *changes, int64_t depth);
+void draw_changes(const og_diff *diff, int64_t depth);
 
 #endif

@@ -18,6 +18,7 @@ from ._check import Fault, FaultKind
 from ._compare import Difference, compare
 from ._compose import concat
 from ._convert import ConversionError, ConversionReport, Misfit
+from ._diff import Aspect, Change, Detail, Diff, diff
 from ._errors import (
     ArgumentError,
     Error,
@@ -48,11 +49,15 @@ __version__ = _version()
 __all__ = [
     "Amount",
     "ArgumentError",
+    "Aspect",
     "Attribute",
     "AttributeKind",
     "Attributes",
+    "Change",
     "Cost",
     "Crossing",
+    "Detail",
+    "Diff",
     "Difference",
     "Error",
     "ExistsError",
@@ -89,6 +94,7 @@ __all__ = [
     "ValueFlags",
     "compare",
     "concat",
+    "diff",
     "from_bytes",
     "from_onnx",
     "get_pass",
