@@ -194,7 +194,7 @@ static og_status order_by_dependency(const og_outline *outline, uint32_t *order)
     return OG_OK;
 }
 
-static struct ogi_view *view_of(struct ogi_fingerprint *prints, uint32_t vertex, bool exact)
+static struct ogi_diff_view *view_of(struct ogi_fingerprint *prints, uint32_t vertex, bool exact)
 {
     return exact ? &prints[vertex].exact : &prints[vertex].rough;
 }
@@ -210,7 +210,7 @@ static void spread(const og_outline *outline, const uint64_t *labels, const uint
 {
     for (uint32_t i = 0; i < outline->vertices.count; i++) {
         uint32_t v = order[i], owner = owner_of(outline, v);
-        struct ogi_view *view = view_of(prints, v, exact);
+        struct ogi_diff_view *view = view_of(prints, v, exact);
         for (uint32_t port = 0; port < outline->vertices.items[v].edge_count; port++) {
             const og_edge *edge = og_outline_edge_into(outline, v, port);
             if (edge->source != OG_NO_INDEX)
@@ -225,7 +225,7 @@ static void spread(const og_outline *outline, const uint64_t *labels, const uint
     for (uint32_t i = (uint32_t)outline->vertices.count; i-- > 0;) {
         uint32_t v = order[i], owner = owner_of(outline, v);
         const og_vertex *vertex = &outline->vertices.items[v];
-        struct ogi_view *view = view_of(prints, v, exact);
+        struct ogi_diff_view *view = view_of(prints, v, exact);
         if (owner != OG_NO_INDEX)
             view->downstream +=
                 ogi_digest_number(labels[vertex->scope], view_of(prints, owner, exact)->downstream);

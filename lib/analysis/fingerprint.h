@@ -5,7 +5,7 @@
 #include "analysis/outline.h"
 
 /* One way of seeing a vertex, alone and in its context. */
-struct ogi_view {
+struct ogi_diff_view {
     uint64_t own;
     /* With all that it is computed from. */
     uint64_t upstream;
@@ -19,9 +19,9 @@ struct ogi_fingerprint {
     /* It is a node with a constant operand that is large enough to be one of a kind. */
     bool weighted;
     /* By operator, attributes and constant operands. */
-    struct ogi_view exact;
+    struct ogi_diff_view exact;
     /* By operator alone. */
-    struct ogi_view rough;
+    struct ogi_diff_view rough;
 };
 
 /* Hashes of one hasher can be compared. The first failure stays, and later hashes mean nothing. */
