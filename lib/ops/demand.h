@@ -42,20 +42,25 @@ typedef void ogi_demand_fn(struct ogi_inference *call, struct ogi_letters *lette
 
 /* demand_layers.c */
 ogi_demand_fn ogi_demand_attention, ogi_demand_batch_normalization, ogi_demand_causal_conv,
-    ogi_demand_col2im, ogi_demand_conv_transpose, ogi_demand_flex_attention, ogi_demand_gemm,
-    ogi_demand_grid_sample, ogi_demand_group_normalization, ogi_demand_grouped_matmul,
-    ogi_demand_layer_normalization, ogi_demand_linear_attention, ogi_demand_loss,
-    ogi_demand_packed_matmul, ogi_demand_prelu, ogi_demand_quantization, ogi_demand_recurrent,
-    ogi_demand_rotary_embedding, ogi_demand_window;
+    ogi_demand_col2im, ogi_demand_conv_transpose, ogi_demand_deform_conv, ogi_demand_flex_attention,
+    ogi_demand_gemm, ogi_demand_grid_sample, ogi_demand_group_normalization,
+    ogi_demand_grouped_matmul, ogi_demand_layer_normalization, ogi_demand_linear_attention,
+    ogi_demand_loss, ogi_demand_packed_matmul, ogi_demand_prelu, ogi_demand_quantization,
+    ogi_demand_quantized_gemm, ogi_demand_recurrent, ogi_demand_rotary_embedding, ogi_demand_unpool,
+    ogi_demand_window;
+
+/* demand_learning.c */
+ogi_demand_fn ogi_demand_label_encoder, ogi_demand_linear_model, ogi_demand_optimizer,
+    ogi_demand_scaler, ogi_demand_tree_nodes;
 
 /* demand_tensors.c */
 ogi_demand_fn ogi_demand_axis, ogi_demand_bit_cast, ogi_demand_constant,
     ogi_demand_constant_of_shape, ogi_demand_depth_to_space, ogi_demand_einsum, ogi_demand_flatten,
-    ogi_demand_gather, ogi_demand_gather_elements, ogi_demand_label_encoder, ogi_demand_optimizer,
-    ogi_demand_optional, ogi_demand_packing, ogi_demand_reshape, ogi_demand_resize,
+    ogi_demand_gather, ogi_demand_gather_elements, ogi_demand_optional, ogi_demand_packing,
+    ogi_demand_pad, ogi_demand_reshape, ogi_demand_resize, ogi_demand_reverse_sequence,
     ogi_demand_same_shapes, ogi_demand_scatter_elements, ogi_demand_scatter_nd,
     ogi_demand_sequence_insert, ogi_demand_slice, ogi_demand_space_to_depth, ogi_demand_split,
-    ogi_demand_tensor_scatter, ogi_demand_top_k, ogi_demand_tree_nodes;
+    ogi_demand_tensor_scatter, ogi_demand_top_k;
 
 /* The size, if it is a number, must be a multiple of a positive `divisor`. */
 void ogi_demand_multiple(struct ogi_inference *call, size_t input, int axis, int64_t divisor);

@@ -47,6 +47,28 @@ void ogi_demand_conv_transpose(struct ogi_inference *call, struct ogi_letters *l
         ogi_times(call, ogi_input_dim(call, 1, 1), ogi_int_attribute(call, "group", 1));
 }
 
+void ogi_demand_unpool(struct ogi_inference *call, struct ogi_letters *letters)
+{
+    ogi_demand_window(call, letters);
+    ogi_demand_same_shapes(call, letters);
+}
+
+/* At each place of the output, a tap of the kernel has an offset for each axis, and a mask. */
+void ogi_demand_deform_conv(struct ogi_inference *call, struct ogi_letters *letters)
+{
+    const struct ogi_fact *weights = ogi_input(call, 1), *output = call->outputs[0];
+    ogi_demand_window(call, letters);
+    if (call->objections || weights->rank < 3 || !output || output->rank != weights->rank)
+        return;
+    struct ogi_shape shape = {0};
+    ogi_shape_extend(&shape, output, 0, output->rank);
+    shape.dims[1] = ogi_times(call, ogi_product(call, weights->dims + 2, weights->rank - 2),
+                              ogi_int_attribute(call, "offset_group", 1));
+    ogi_demand_dims(call, 4, &shape);
+    shape.dims[1] = ogi_times(call, shape.dims[1], shape.rank - 2);
+    ogi_demand_dims(call, 2, &shape);
+}
+
 void ogi_demand_causal_conv(struct ogi_inference *call, struct ogi_letters *letters)
 {
     OGI_LETTER(letters, 'S') = ogi_times(call, ogi_plus(call, ogi_input_dim(call, 1, 2), -1),
@@ -75,6 +97,12 @@ void ogi_demand_gemm(struct ogi_inference *call, struct ogi_letters *letters)
 {
     ogi_demand_shapes(call, ",__", letters);
     ogi_demand_broadcast(call, 2, call->outputs[0]);
+}
+
+void ogi_demand_quantized_gemm(struct ogi_inference *call, struct ogi_letters *letters)
+{
+    OGI_LETTER(letters, 'N') = ogi_input_dim(call, 3, ogi_int_attribute(call, "transB", 0) ? 0 : 1);
+    ogi_demand_broadcast(call, 6, call->outputs[0]);
 }
 
 void ogi_demand_grouped_matmul(struct ogi_inference *call, struct ogi_letters *letters)
@@ -209,6 +237,10 @@ void ogi_demand_attention(struct ogi_inference *call, struct ogi_letters *letter
         if (ogi_input(call, 2)->rank == 3)
             OGI_LETTER(letters, 'F') = ogi_over(call, ogi_input_dim(call, 2, 2), keys.number);
     }
+    /* A mask may be shorter than the keys. */
+    const ogi_dim scores[] = {ogi_input_dim(call, 0, 0), queries, ogi_input_dim(call, 0, -2),
+                              ogi_dim_unknown()};
+    ogi_demand_broadcast(call, 3, ogi_fact_tensor(call->facts, OG_UNDEFINED, scores, 4));
     if (ogi_is_given(call, 4) != ogi_is_given(call, 5))
         ogi_object(call, OG_FAULT_PORTS, "it must have both past_key and past_value, or neither");
     if (has_output(call, 1) != has_output(call, 2))
@@ -250,4 +282,8 @@ void ogi_demand_rotary_embedding(struct ogi_inference *call, struct ogi_letters 
 {
     (void)letters;
     (void)demand_heads(call, 0, "num_heads");
+    const ogi_dim places[] = {ogi_input_dim(call, 0, 0), ogi_input_dim(call, 0, -2)};
+    ogi_demand_broadcast(call, 3, ogi_fact_tensor(call->facts, OG_UNDEFINED, places, 2));
+    struct ogi_shape cosines = ogi_input_shape(call, 1);
+    ogi_demand_dims(call, 2, &cosines);
 }

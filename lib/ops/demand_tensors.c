@@ -1,4 +1,4 @@
-/* What the operators that make, index, reshape and map tensors demand. */
+/* What the operators that make, index and reshape tensors demand. */
 #include "ops/demand.h"
 
 #include <inttypes.h>
@@ -111,6 +111,18 @@ void ogi_demand_reshape(struct ogi_inference *call, struct ogi_letters *letters)
         else if (ogi_dim_is(size, 0) && copies_zeros && rank >= 0 && i >= rank)
             ogi_contradict(call, 0, 0, "the new shape copies axis %d, which is not there", i);
     }
+}
+
+/* P is the number of pads: two for each axis that is padded. */
+void ogi_demand_pad(struct ogi_inference *call, struct ogi_letters *letters)
+{
+    ogi_dim axes = ogi_is_given(call, 3) ? ogi_input_dim(call, 3, 0) : OGI_LETTER(letters, 'R');
+    OGI_LETTER(letters, 'P') = ogi_times(call, axes, 2);
+}
+
+void ogi_demand_reverse_sequence(struct ogi_inference *call, struct ogi_letters *letters)
+{
+    OGI_LETTER(letters, 'B') = ogi_input_dim(call, 0, ogi_int_attribute(call, "batch_axis", 1));
 }
 
 void ogi_demand_depth_to_space(struct ogi_inference *call, struct ogi_letters *letters)
@@ -264,47 +276,4 @@ void ogi_demand_top_k(struct ogi_inference *call, struct ogi_letters *letters)
     ogi_dim k = ogi_input_scalar(call, 1);
     if (ogi_dim_is_number(size) && ogi_dim_is_number(k) && (k.number > size.number || k.number < 0))
         ogi_contradict(call, 0, 0, "it cannot take %" PRId64 " elements", k.number);
-}
-
-/* Classical learning and training */
-
-static size_t item_count(const og_attr *attr)
-{
-    const og_tensor *tensor = og_attr_tensor(attr, 0);
-    return tensor ? og_tensor_count(tensor) : og_attr_count(attr);
-}
-
-void ogi_demand_label_encoder(struct ogi_inference *call, struct ogi_letters *letters)
-{
-    (void)letters;
-    const og_attr *keys =
-        ogi_demand_one_of(call, "keys_tensor keys_strings keys_int64s keys_floats");
-    const og_attr *values =
-        ogi_demand_one_of(call, "values_tensor values_strings values_int64s values_floats");
-    og_dtype wanted = ogi_attribute_dtype(keys), given = ogi_input(call, 0)->dtype;
-    if (keys && values && item_count(keys) != item_count(values))
-        ogi_object(call, OG_FAULT_ATTRIBUTE, "it has %zu keys and %zu values", item_count(keys),
-                   item_count(values));
-    if (og_dtype_name(wanted) && wanted && given && wanted != given)
-        ogi_object(call, OG_FAULT_TYPE, "its keys are %s, but its input is %s",
-                   og_dtype_name(wanted), og_dtype_name(given));
-}
-
-void ogi_demand_tree_nodes(struct ogi_inference *call, struct ogi_letters *letters)
-{
-    (void)letters;
-    const og_attr *features = ogi_attribute(call, "nodes_featureids");
-    int64_t count = features ? (int64_t)og_attr_count(features) : -1;
-    ogi_demand_length(call, "nodes_truenodeids", count);
-    ogi_demand_length(call, "nodes_falsenodeids", count);
-}
-
-void ogi_demand_optimizer(struct ogi_inference *call, struct ogi_letters *letters)
-{
-    (void)letters;
-    size_t group = strcmp(og_node_op_type(call->node), "Adam") == 0 ? 4 : 3;
-    size_t count = (call->input_count - 2) / group;
-    if (call->input_count != 2 + group * count || call->output_count != (group - 1) * count)
-        ogi_object(call, OG_FAULT_PORTS, "it must have %zu inputs and %zu outputs for each tensor",
-                   group, group - 1);
 }

@@ -12,6 +12,7 @@ lib_sources += files(
   'demand.c',
   'demand_attributes.c',
   'demand_layers.c',
+  'demand_learning.c',
   'demand_operators.c',
   'demand_tensors.c',
   'dim.c',

@@ -1,6 +1,8 @@
 /* Convolution, pooling and resampling. */
+#include "ops/audit.h"
 #include "ops/rules.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* A sliding window along one spatial axis. */
@@ -79,12 +81,31 @@ static struct ogi_shape start_shape(struct ogi_inference *call, size_t weights)
     return shape;
 }
 
+/*
+ * Runtimes round the count of windows toward zero, and let a pool be empty. A branch or a body may
+ * be guarded by a test of just this size.
+ */
+static void demand_room(struct ogi_inference *call, int axis, const struct window *window,
+                        bool is_pool)
+{
+    ogi_dim padded = ogi_dim_add(call->algebra, ogi_input_dim(call, 0, axis), window->padding);
+    ogi_dim lack = ogi_dim_subtract(call->algebra, window->extent, padded);
+    if (!window->same && !call->facts->conditional && window->stride > 0 &&
+        ogi_dim_is_number(lack) && ogi_dim_is_number(padded) &&
+        lack.number / window->stride > is_pool)
+        ogi_object(call, OG_FAULT_SHAPE,
+                   "the kernel spans %" PRId64 " elements, but '%.200s' has %" PRId64
+                   " with its padding",
+                   window->extent.number, og_node_input(call->node, 0), padded.number);
+}
+
 static struct ogi_shape slide(struct ogi_inference *call, size_t weights)
 {
     struct ogi_shape shape = start_shape(call, weights);
     for (int i = 2; i < shape.rank; i++) {
         struct window window =
             read_window(call, ogi_input_dim(call, weights, i), i - 2, shape.rank - 2);
+        demand_room(call, i, &window, weights == SIZE_MAX);
         /* ONNX Runtime pads a pool as if it had no dilation. */
         bool is_disputed = window.same && weights == SIZE_MAX &&
                            ogi_ints_attribute(call, "dilations", (size_t)i - 2, 1) != 1;

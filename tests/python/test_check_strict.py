@@ -119,6 +119,52 @@ def test_a_model_that_cannot_run_has_one_fault_that_says_why(expected):
     assert onnxgraph.from_onnx(model).check() == []
 
 
+SCALES = "float s, uint8 z"
+# A node, and its inputs. One size is given as what fits, a slash, and what does not.
+MISFITS = [
+    ("Conv(x, w)", "float[1,1,3/2] x, float[1,1,3] w"),
+    ("MaxPool<kernel_shape=[4]>(x)", "float[1,1,4/2] x"),
+    ("DeformConv(x, w, o)", "float[1,1,3,3] x, float[1,1,2,2] w, float[1,8/4,2,2] o"),
+    ("Attention(q, q, q, m)", "float[1,2,3,4] q, float[3/2,3] m"),
+    ("RotaryEmbedding(x, c, c, p)", "float[1,2,3,4] x, float[9,2] c, int64[1,3/2] p"),
+    ("RotaryEmbedding(x, c, s, p)", "float[1,2,3,4] x, float[9,2] c, float[9/8,2] s, int64[1,3] p"),
+    ("SimplifiedLayerNormalization(x, s)", "float[2,3] x, float[3/2] s"),
+    ("Pad(x, p, , a)", "float[2,3] x, int64[2/4] p, int64[1] a"),
+    ("ReverseSequence(x, k)", "float[2,3] x, int64[3/2] k"),
+    ("MatMulInteger(a, b, , z)", "uint8[2,3] a, uint8[3,4] b, uint8[4/3] z"),
+    ("QLinearMatMul(a, s, z, a, t, z, s, z)", f"uint8[2,2] a, float[1/3] t, {SCALES}"),
+    ("ms.DynamicQuantizeMatMul(x, b, s)", "float[2,2] x, uint8[2,2] b, float[2/3] s"),
+    ("ms.QGemm(a, s, z, a, s, z, c)", f"uint8[2,2] a, int32[2/3] c, {SCALES}"),
+    ('ms.FusedGemm<activation="Relu">(a, a, c)', "float[2,2] a, float[2/3] c"),
+    ("ml.Scaler<offset=[0.0,0.0], scale=[1.0,2.0]>(x)", "float[4,2/3] x"),
+    ("ml.LinearRegressor<coefficients=[1.0,2.0]>(x)", "float[4,2/3] x"),
+]
+
+
+@pytest.mark.parametrize("node, inputs", MISFITS)
+def test_a_size_that_onnx_runtime_refuses_is_a_fault(node, inputs):
+    node = node.replace("ms.", "com.microsoft.").replace("ml.", "ai.onnx.ml.")
+    fitting, slip = (
+        parse(
+            f"({re.sub(r'([0-9])/([0-9])', choice, inputs)}) => (int64 n)"
+            f"{{ y = {node}  n = Size(y) }}",
+            23,
+            ', "com.microsoft": 1, "ai.onnx.ml": 3',
+        )
+        for choice in (r"\1", r"\2")
+    )
+    run_on_ones(fitting)
+    assert findings(fitting) == ([], [])
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        run_on_ones(slip)
+    (fault,), _ = findings(slip)
+    assert fault.kind == FaultKind.SHAPE
+
+
+def run_on_ones(model):
+    run_model(model, {name: np.ones_like(array) for name, array in random_feeds(model).items()})
+
+
 FOUR_FAULTS = """(float[2,3] x, float16[3] h) => (float[2,3] y, float[2,3] z, float[2,2] m) {
     a = Sofmax(x)  y = Relu(a)  b = Add(x, h)  z = Relu<alpha=1.0>(b)  m = MatMul(x, x) }"""
 
