@@ -15,7 +15,6 @@ from ._function import Function
 # isort: split
 from ._attribute import Attribute, AttributeKind, Attributes
 from ._check import Fault, FaultKind
-from ._compare import Difference, compare
 from ._compose import concat
 from ._convert import ConversionError, ConversionReport, Misfit
 from ._diff import Aspect, Change, Detail, Diff, diff
@@ -29,6 +28,7 @@ from ._errors import (
     LimitError,
     MissingFileError,
     NotFoundError,
+    RunError,
     UnsupportedError,
 )
 from ._graph import Graph, ValueFlags
@@ -39,6 +39,16 @@ from ._node import Node
 from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes
 from ._profile import Amount, Cost, Profile
 from ._rules import Rules
+from ._runtime.compare import compare
+from ._runtime.results import (
+    Calibration,
+    Comparison,
+    Difference,
+    KeptNode,
+    NodePair,
+    NodeRanges,
+    Range,
+)
 from ._schema import Schema, get_schema, newest_opset
 from ._split import Crossing, Part, Split
 from ._tensor import Tensor
@@ -54,6 +64,8 @@ __all__ = [
     "AttributeKind",
     "Attributes",
     "Change",
+    "Calibration",
+    "Comparison",
     "Cost",
     "Crossing",
     "Detail",
@@ -68,6 +80,7 @@ __all__ = [
     "Function",
     "Graph",
     "GraphError",
+    "KeptNode",
     "LimitError",
     "MissingFileError",
     "Match",
@@ -76,15 +89,19 @@ __all__ = [
     "Misfit",
     "Model",
     "Node",
+    "NodePair",
+    "NodeRanges",
     "NotFoundError",
     "Note",
     "Part",
     "Pass",
     "PassOption",
     "Profile",
+    "Range",
     "Report",
     "Rewrite",
     "Rules",
+    "RunError",
     "Schema",
     "Split",
     "Tensor",

@@ -43,3 +43,7 @@ class LimitError(Error, ValueError):
 
 class UnsupportedError(Error, NotImplementedError):
     """The request is well formed, but the library cannot do it."""
+
+
+class RunError(Error, RuntimeError):
+    """ONNX Runtime refused a model, or its inputs."""
