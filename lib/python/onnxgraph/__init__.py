@@ -39,6 +39,7 @@ from ._node import Node
 from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes
 from ._profile import Amount, Cost, Profile
 from ._rules import Rules
+from ._runtime.calibrate import calibrate
 from ._runtime.compare import compare
 from ._runtime.results import (
     Calibration,
@@ -109,6 +110,7 @@ __all__ = [
     "TypeKind",
     "UnsupportedError",
     "ValueFlags",
+    "calibrate",
     "compare",
     "concat",
     "diff",
