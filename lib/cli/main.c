@@ -1,6 +1,7 @@
 /* onnxgraph: look at ONNX models and change them from the shell. */
 #include "base/suggest.h"
 #include "command.h"
+#include "handover.h"
 #include "support/fail.h"
 
 #include <errno.h>
@@ -22,25 +23,40 @@ static const struct command *const commands[] = {
     &convert_command, NULL,
 };
 
+static void print_entry(FILE *out, const char *name, const char *operands, const char *summary)
+{
+    fprintf(out, "  %-10s%-11s%s\n", name, operands, summary);
+}
+
 static void print_overview(FILE *out)
 {
     fputs("Usage: onnxgraph COMMAND [OPTION]... OPERAND...\n\n"
           "Look at ONNX models and change them, without loading their weights.\n\nCommands:\n",
           out);
     for (const struct command *const *each = commands; *each != NULL; each++)
-        fprintf(out, "  %-9s%-12s%s\n", (*each)->name, (*each)->operands, (*each)->summary);
+        print_entry(out, (*each)->name, (*each)->operands, (*each)->summary);
+    fputs("\nCommands of the Python package:\n", out);
+    for (const struct external_command *each = external_commands; each->name != NULL; each++)
+        print_entry(out, each->name, each->operands, each->summary);
     fputs("\nA file named - is standard input or output. 'onnxgraph COMMAND --help' gives a\n"
           "command's options and an example, and 'onnxgraph --version' the version.\n",
           out);
 }
 
-static const struct command *command_named(const char *name)
+/* Run the command that `argv[0]` names. */
+static int run_named(const char *own_path, int argc, char **argv)
 {
+    const char *name = argv[0];
     struct ogi_suggestions nearest = {.wanted = name};
     for (const struct command *const *each = commands; *each != NULL; each++) {
         if (strcmp((*each)->name, name) == 0)
-            return *each;
+            return run_command(*each, argc, argv);
         ogi_consider_name(&nearest, (*each)->name);
+    }
+    for (const struct external_command *each = external_commands; each->name != NULL; each++) {
+        if (strcmp(each->name, name) == 0)
+            hand_over(each, own_path, argv);
+        ogi_consider_name(&nearest, each->name);
     }
     if (name[0] == '-')
         fail_usage("unknown option '%s'", name);
@@ -59,9 +75,9 @@ static int dispatch(int argc, char **argv)
     }
     if (strcmp(argv[1], "--help") != 0 && strcmp(argv[1], "-h") != 0 &&
         strcmp(argv[1], "help") != 0)
-        return run_command(command_named(argv[1]), argc - 1, argv + 1);
+        return run_named(argv[0], argc - 1, argv + 1);
     if (argc > 2)
-        return run_command(command_named(argv[2]), 2, (char *[]){argv[2], "--help", NULL});
+        return run_named(argv[0], 2, (char *[]){argv[2], "--help", NULL});
     print_overview(stdout);
     return EXIT_SUCCESS;
 }

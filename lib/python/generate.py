@@ -1,12 +1,15 @@
 """Turn the public headers into `_onnxgraph`, the cffi module that `onnxgraph` imports.
 
 generate.py module FILE    write that module; the wheel's build does this
-generate.py stage BUILD    make BUILD/python, a PYTHONPATH entry that runs from the checkout
+generate.py stage BUILD    make BUILD/python, a PYTHONPATH entry that runs from the checkout,
+                           and put the package's commands beside the build's onnxgraph
 """
 
 import argparse
 import contextlib
 import re
+import shlex
+import sys
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent
@@ -38,6 +41,20 @@ def write_module(path: Path) -> None:
     path.touch()
 
 
+def write_commands(packages: Path, folder: Path) -> None:
+    """Write the scripts that pip would install, for the command to hand over to."""
+    project = (SOURCES.parent.parent / "pyproject.toml").read_text("utf-8")
+    for name, module in re.findall(r'^(onnxgraph-\S+) = "(.+):main"$', project, re.MULTILINE):
+        code = (
+            f"import sys; sys.path[0] = {str(packages)!r}; import {module} as m; sys.exit(m.main())"
+        )
+        text = f'#!/bin/sh\nexec {shlex.join([sys.executable, "-c", code])} "$@"\n'
+        script = folder / name
+        if not script.exists() or script.read_text() != text:
+            script.write_text(text)
+            script.chmod(0o755)
+
+
 def stage(build: Path) -> Path:
     """Link the packages and a build's library into one folder, and return it."""
     folder = build.resolve() / "python"
@@ -51,6 +68,7 @@ def stage(build: Path) -> Path:
     newest = max(header.stat().st_mtime for header in INCLUDE.glob("onnxgraph/*.h"))
     if not module.exists() or module.stat().st_mtime < newest:
         write_module(module)
+    write_commands(folder, folder.parent / "lib" / "cli")
     return folder
 
 

@@ -24,10 +24,12 @@ COMMANDS = [
     "find",
     "diff",
     "dot",
+    "profile",
     "copy",
     "extract",
     "sort",
     "prune",
+    "split",
     "concat",
     "edit",
     "infer",
@@ -37,6 +39,8 @@ COMMANDS = [
     "rewrite",
     "fuse",
     "convert",
+    "compare",
+    "calibrate",
 ]
 MANUAL = ROOT / "lib" / "cli" / "onnxgraph.1"
 
@@ -78,7 +82,10 @@ def test_help_has_an_example_that_parses_and_the_manuals_have_every_option(comma
     result = run(TOOL, *shlex.split(example)[1:], check=False, cwd=tmp_path)
     assert result.returncode == 0 or "No such file" in result.stderr
 
-    for manual in MANUAL.read_text().replace("\\-", "-"), (ROOT / "docs" / "cli.md").read_text():
+    overview = (ROOT / "docs" / "cli.md").read_text()
+    page = re.search(rf"\[`{command}\b.*?\]\(([^#)]*)", overview)[1] or "cli.md"
+    pages = overview + (ROOT / "docs" / page).read_text()
+    for manual in MANUAL.read_text().replace("\\-", "-"), pages:
         for word in command, *re.findall(r"^  (--[\w-]+)", text, re.MULTILINE):
             assert re.search(rf"{word}(?![\w-])", manual), word
 

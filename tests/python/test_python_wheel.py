@@ -37,5 +37,6 @@ def test_the_wheel_carries_the_library_and_the_command(tmp_path):
     run(sys.executable, "-c", SCRIPT, MODELS / "bert.onnx", site, env=environment, cwd=tmp_path)
     command = site / "bin" / "onnxgraph"
     assert "added" in run(command, "print", tmp_path / "out.onnx").stdout
+    assert "--keep-file" in run(command, "calibrate", "--help", env=environment).stdout
     needed = run("readelf", "--dynamic", command, site / "_onnxgraph" / "libonnxgraph.so").stdout
     assert "jansson" not in needed and "nanopb" not in needed

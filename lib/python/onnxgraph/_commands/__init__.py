@@ -1,0 +1,1 @@
+"""The commands that `onnxgraph` hands over to Python, each installed as onnxgraph-NAME."""
