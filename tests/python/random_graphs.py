@@ -33,7 +33,7 @@ class RandomGraph:
         self.numbers = np.random.default_rng(seed)
         self.opset = self.random.choice([9, 11, 13, 15, 18, 21])
         self.nodes, self.constants, self.count = [], {}, 0
-        dims = [self.pick(1, 2, 3, 4, 6, "n", "m") for _ in range(self.pick(1, 2, 2, 3, 3, 4, 4))]
+        dims = self.input_dims()
         self.feeds = [
             {"x": self.floats([sizes.get(dim, dim) for dim in dims])}
             for sizes in ({"n": 2, "m": 3}, {"n": self.pick(1, 5), "m": self.pick(1, 4)})
@@ -55,6 +55,9 @@ class RandomGraph:
                 for name in outputs or ["x"]
             ],
         )
+
+    def input_dims(self):
+        return [self.pick(1, 2, 3, 4, 6, "n", "m") for _ in range(self.pick(1, 2, 2, 3, 3, 4, 4))]
 
     def assemble(self, nodes, inputs, outputs):
         constants = [numpy_helper.from_array(array, name) for name, array in self.constants.items()]
