@@ -42,15 +42,14 @@ def assert_maps(model, groups, symbolic=False, tolerance=1e-5):
     old = session(model)
     shared = {name: data for name, data in feeds.items() if not axes[name]}
     alone = zip(*(old.run(None, group | shared) for group in groups), strict=True)
-    warned = {note.subject for note in report.notes if note.kind == "warning"}
+    warned = {note.subject: note.message for note in report.notes if note.kind == "warning"}
     outputs = run_model(result, feeds)
     for value, parts in zip(result.graph.output, alone, strict=True):
         actual = outputs[value.name]
         grown = changed_axes(parts[0].shape, actual.shape)
         if grown:
             assert_close(actual, np.concatenate(parts, *grown), tolerance)
-        else:
-            assert value.name in warned, f"{value.name} does not follow the batch"
+        elif "tells its sizes" not in warned[value.name]:
             assert_close([actual] * len(parts), list(parts), tolerance)
         for declared, found in zip(dims_of(value.type), actual.shape, strict=True):
             assert not isinstance(declared, int) or declared == found

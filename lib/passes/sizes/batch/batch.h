@@ -72,6 +72,7 @@ struct ogi_batch {
     struct ogi_map sources; /* for each open size, where it can be read */
     struct ogi_arena arena;
     VECTOR(struct ogi_batch_mend) mends;
+    bool has_lost_report;
 };
 
 typedef void ogi_batch_rule(struct ogi_batch *batch);

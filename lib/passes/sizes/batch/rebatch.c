@@ -210,8 +210,9 @@ static void settle_outputs(struct ogi_batch *batch)
         run->subject = names[i] = og_type_name(og_graph_declaration(run->graph, OG_OUTPUT, i));
         struct ogi_batch_value output = ogi_batch_get(batch, names[i]);
         if (output.role < OGI_BATCHED)
-            ogi_note(run, OG_NOTE_WARNING, names[i],
-                     "this output is one for the whole batch, since no sample's data reaches it");
+            ogi_note(run, OG_NOTE_WARNING, names[i], "this output is one for the whole batch, %s",
+                     output.role == OGI_SIZES ? "and tells its sizes"
+                                              : "since no sample's data reaches it");
         if (output.role != OGI_BATCHED)
             continue;
         struct ogi_batch_place place = place_in_output(batch, output);
@@ -291,11 +292,42 @@ static og_status infer_old_facts(struct ogi_run *run)
     return OG_OK;
 }
 
+/* A refusal may yet undo the rewrite, so its report waits with the others. */
+static void keep_report(void *context, const og_pass *pass, const char *subject,
+                        const char *message)
+{
+    (void)pass;
+    struct ogi_batch *batch = context;
+    struct ogi_batch_mend mend = {NULL, ogi_arena_copy(&batch->arena, subject, strlen(subject)),
+                                  ogi_arena_copy(&batch->arena, message, strlen(message))};
+    if (!mend.subject || !mend.message || VECTOR_PUSH(batch->mends, mend) != OG_OK)
+        batch->has_lost_report = true;
+}
+
+/*
+ * Each call of a function may have the batch elsewhere. A branch that is never taken may have the
+ * old batch built in, and runtimes check it all the same.
+ */
+static og_status inline_bodies(struct ogi_batch *batch)
+{
+    struct ogi_run *run = batch->run;
+    const og_pass *team[] = {og_pass_find("inline-constant-if"), og_pass_find("inline-functions")};
+    og_pass_options options = run->options;
+    run->options.report = keep_report;
+    run->options.report_context = batch;
+    og_status status = ogi_run_team(run, team, og_model_function_count(run->model) ? 2 : 1);
+    run->options = options;
+    return status == OG_OK && batch->has_lost_report ? ogi_fail(OG_ERROR_MEMORY, "out of memory")
+                                                     : status;
+}
+
 static og_status map_over_samples(struct ogi_batch *batch, const struct ogi_input_axis *axes,
                                   size_t count, int64_t size)
 {
     struct ogi_run *run = batch->run;
     og_graph *graph = og_model_graph(run->model);
+    TRY(inline_bodies(batch));
+    run->pass = &REBATCH;
     TRY(infer_old_facts(run));
     batch->algebra = run->algebra;
     batch->old_size = ogi_dim_of(og_type_dim(axes->input, axes->axis));
@@ -324,11 +356,6 @@ static og_status map_over_samples(struct ogi_batch *batch, const struct ogi_inpu
 og_status ogi_rebatch(struct ogi_run *run, const struct ogi_input_axis *axes, size_t count,
                       int64_t size)
 {
-    /* Each call of a function may have the batch elsewhere. */
-    const og_pass *inliner = og_pass_find("inline-functions");
-    if (og_model_function_count(run->model))
-        TRY(ogi_run_team(run, &inliner, 1));
-    run->pass = &REBATCH;
     struct ogi_batch batch = {.run = run};
     og_status status = map_over_samples(&batch, axes, count, size);
     ogi_facts_free(run->facts);
