@@ -31,7 +31,8 @@ enum {
     OG_SIZE_SYMBOL = 2,
     /**
      * The batch: the first dimension of the first input, and of the inputs whose first dimension
-     * is like it. It takes one size and no name.
+     * is like it. It takes one size and no name. If the batch was a number, the nodes that have it
+     * built in are mended, so that each sample gets the results that it got alone.
      */
     OG_SIZE_BATCH = 3
 };
@@ -62,7 +63,8 @@ enum {
  * @param options  Its `report` hears each node that is mended, and its `note` each warning and
  *                 assumption. May be NULL.
  * @return OG_ERROR_NOT_FOUND if no input has that name or symbol, or none can have a batch;
- *         OG_ERROR_GRAPH if a node cannot run at the new sizes, which the message names.
+ *         OG_ERROR_GRAPH if a node cannot run at the new sizes, and OG_ERROR_UNSUPPORTED if it
+ *         would mix the samples or lose the batch axis. The message names the node.
  * @since 1.1
  */
 OG_API og_status og_model_set_sizes(og_model *model, const og_size_change *changes, size_t count,

@@ -16,6 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     (void)og_model_infer_shapes(model, 0);
     if (og_model_infer_shapes(model, OG_INFER_LENIENT | OG_INFER_REFRESH) == OG_ERROR_GRAPH)
         abort();
+    (void)og_model_set_batch(model, 3, size % 2 ? "n" : NULL, 0, NULL);
     og_model_free(model);
     return 0;
 }

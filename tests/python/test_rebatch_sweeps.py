@@ -36,7 +36,7 @@ def judge_random_graph(seed, batch):
     return True
 
 
-@pytest.mark.parametrize(("batch", "least"), [(1, 1), (2, 1)])
+@pytest.mark.parametrize(("batch", "least"), [(1, 60), (2, 50)])
 def test_random_graphs(batch, least):
     assert sum(judge_random_graph(seed, batch) for seed in range(100)) >= least
 
@@ -84,4 +84,4 @@ def judge_node_test(case):
 
 
 def test_node_tests():
-    assert sum(judge_node_test(case) for case in node_tests()) >= 1
+    assert sum(judge_node_test(case) for case in node_tests()) >= 1000

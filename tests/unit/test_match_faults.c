@@ -110,6 +110,27 @@ static void splitting_and_constants(void **state)
     fail_each_allocation(model, set_the_input);
 }
 
+static og_status open_the_batch(og_model *model)
+{
+    return og_model_set_batch(model, 0, "n", 0, NULL);
+}
+
+static void rebatching(void **state)
+{
+    static const float token[2];
+    static const int64_t flat[] = {-1}, picks[] = {5, 0};
+    og_model *model =
+        model_from("x -> y: a = Concat(token, x); b = Reshape(a, flat); y = Gather(b, picks)");
+    og_graph *graph = og_model_graph(model);
+    og_type_set_shape(og_graph_declaration(graph, OG_INPUT, 0), INTS(1, 4));
+    og_type_clear_shape(og_graph_declaration(graph, OG_OUTPUT, 0));
+    og_graph_add_initializer(graph, "token", OG_FLOAT, INTS(1, 2), token, sizeof token);
+    og_graph_add_initializer(graph, "flat", OG_INT64, INTS(1), flat, sizeof flat);
+    og_graph_add_initializer(graph, "picks", OG_INT64, INTS(1, 2), picks, sizeof picks);
+    og_node_set_int(og_graph_get_node(graph, "Concat"), "axis", 1);
+    fail_each_allocation(model, open_the_batch);
+}
+
 static void rules(void **state)
 {
     static const float weight[20];
@@ -127,6 +148,7 @@ static void rules(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(patterns_and_composition),
-                                       TEST(splitting_and_constants), TEST(rules)};
+                                       TEST(splitting_and_constants), TEST(rebatching),
+                                       TEST(rules)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
