@@ -14,24 +14,31 @@ og_status ogi_evaluate_elementwise(struct ogi_evaluation *call)
     return ogi_array_apply(call->outputs, op_type, call->inputs, ogi_eval_input(call, 1));
 }
 
+static og_status apply_number(struct ogi_array *array, const char *op_type, double value)
+{
+    struct ogi_array number = {0};
+    og_status status = ogi_array_of_doubles(&number, OG_DOUBLE, NULL, 0, &value);
+    if (status == OG_OK)
+        status = ogi_array_apply(array, op_type, array, &number);
+    ogi_array_release(&number);
+    return status;
+}
+
 /* Max, Min, Sum and Mean. */
 og_status ogi_evaluate_variadic(struct ogi_evaluation *call)
 {
     bool mean = og_node_is(call->node, "Mean");
     const char *step = mean || og_node_is(call->node, "Sum") ? "Add" : og_node_op_type(call->node);
     struct ogi_array *out = call->outputs;
-    TRY(ogi_evaluate_identity(call));
+    og_dtype dtype = call->inputs->dtype;
+    /* Runtimes add halves as floats, so a partial sum neither overflows nor is rounded. */
+    bool widens = dtype == OG_FLOAT16 || dtype == OG_BFLOAT16;
+    TRY(widens ? ogi_array_cast(out, call->inputs, OG_FLOAT) : ogi_evaluate_identity(call));
     for (size_t i = 1; i < call->input_count; i++)
         TRY(ogi_array_apply(out, step, out, ogi_eval_input(call, i)));
-    if (!mean)
-        return OG_OK;
-    struct ogi_array divisor = {0};
-    double count = (double)call->input_count;
-    og_status status = ogi_array_of_doubles(&divisor, OG_DOUBLE, NULL, 0, &count);
-    if (status == OG_OK)
-        status = ogi_array_apply(out, "Div", out, &divisor);
-    ogi_array_release(&divisor);
-    return status;
+    if (mean)
+        TRY(apply_number(out, "Div", (double)call->input_count));
+    return widens ? ogi_array_cast(out, out, dtype) : OG_OK;
 }
 
 static og_status apply_bound(struct ogi_evaluation *call, const char *name, size_t index,
@@ -43,13 +50,7 @@ static og_status apply_bound(struct ogi_evaluation *call, const char *name, size
     bool is_given = og_node_get_attr(call->node, name) != NULL;
     if (!is_given && !ogi_dtype_is_float(out->dtype))
         return OG_OK;
-    struct ogi_array bound = {0};
-    double value = is_given ? og_node_get_float(call->node, name, 0) : fallback;
-    og_status status = ogi_array_of_doubles(&bound, OG_DOUBLE, NULL, 0, &value);
-    if (status == OG_OK)
-        status = ogi_array_apply(out, op_type, out, &bound);
-    ogi_array_release(&bound);
-    return status;
+    return apply_number(out, op_type, is_given ? og_node_get_float(call->node, name, 0) : fallback);
 }
 
 og_status ogi_evaluate_clip(struct ogi_evaluation *call)
