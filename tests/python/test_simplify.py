@@ -97,25 +97,25 @@ def test_other_cases_keep_their_results(name):
     assert result.graph.quantization_annotation == model.graph.quantization_annotation
 
 
-# The fewest nodes that onnxslim 0.1.98 or onnxsim 0.8.1 leaves in the main graph.
+# The nodes that are left, with those of subgraphs and without Constant.
 @pytest.mark.parametrize(
-    ("name", "peers"),
+    ("name", "count"),
     [
-        ("bert", 124),
-        ("control_flow", 7),
+        ("bert", 99),
+        ("control_flow", 19),
         ("resnest.expected", 340),
-        ("shiftvit", 220),
+        ("shiftvit", 179),
         ("t2t_vit", 265),
-        ("tood_int64", 155),
-        ("vit_dynamo", 71),
+        ("tood_int64", 125),
+        ("vit_dynamo", 67),
         ("wav2vec2", 186),
-        ("wav2vec2_opset17", 149),
+        ("wav2vec2_opset17", 138),
     ],
 )
-def test_exported_models_get_about_as_small_as_with_the_peers(name, peers):
+def test_exported_models_shrink_to_their_known_size(name, count):
     model = onnx.load(MODELS / f"{name}.onnx")
     result = simplified(model, random_feeds(model, 2), random_feeds(model, 3))
-    assert len(result.graph.node) <= 1.05 * peers
+    assert operators(result).total() == count
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("OG_RANDOM_GRAPHS", "200"))))
