@@ -2,8 +2,8 @@
  * Passes: rewrites of a whole model that are listed and run by name.
  *
  * A pass works in subgraphs too, keeps the names, order and types of the model's inputs and
- * outputs, and leaves alone whatever it is not sure of. Only conversions of precision and opset
- * reach into function bodies. A run happens whole or not at all. docs/passes.md shows what each
+ * outputs, and leaves alone whatever it is not sure of. All but the accelerator rules reach into
+ * function bodies. A run happens whole or not at all. docs/passes.md shows what each
  * pass does.
  */
 #ifndef ONNXGRAPH_PASSES_H
@@ -103,8 +103,13 @@ typedef struct og_note {
 typedef void (*og_note_fn)(void *context, const og_note *note);
 
 enum {
-    OG_RUN_DRY = 1,    /**< Report every rewrite, then leave the model as it was. */
-    OG_RUN_EXPLAIN = 2 /**< Note why a pass left alone what it nearly took. @since 1.1 */
+    OG_RUN_DRY = 1,     /**< Report every rewrite, then leave the model as it was. */
+    OG_RUN_EXPLAIN = 2, /**< Note why a pass left alone what it nearly took. @since 1.1 */
+    /**
+     * Do not take axes of the inputs for equal because they have the same symbol. Without it, a run
+     * that relies on that gives an OG_NOTE_ASSUMPTION. @since 1.1
+     */
+    OG_RUN_NO_SHARED_SYMBOLS = 4
 };
 
 /** Zero it, set `size` to its sizeof, then set what you need. A pass ignores what is not for it. */

@@ -1,13 +1,27 @@
 /* Between facts and the types that a model declares. */
 #include "ops/inference.h"
 
+#include "ir/type.h"
+
 #include <inttypes.h>
 #include <stdio.h>
+
+static ogi_dim dim_of_its_own(struct ogi_facts *facts, const og_type *type, int axis)
+{
+    const char *value = og_type_name(type);
+    char name[OGI_FACT_TEXT_SIZE];
+    return value && *value &&
+                   (size_t)snprintf(name, sizeof name, "%s[%d]", value, axis) < sizeof name
+               ? ogi_dim_named(&facts->algebra, name)
+               : ogi_dim_unknown();
+}
 
 static ogi_dim declared_dim(struct ogi_facts *facts, const og_type *type, int axis)
 {
     const char *symbol = og_type_dim_symbol(type, (size_t)axis);
     int64_t size = og_type_dim(type, (size_t)axis);
+    if (symbol && facts->flags & OGI_INFER_SYMBOLS_APART && !ogi_is_placeholder(symbol))
+        return dim_of_its_own(facts, type, axis);
     if (symbol)
         return ogi_dim_named(&facts->algebra, symbol);
     return size >= 0 ? ogi_dim_of(size) : ogi_dim_unknown();

@@ -36,6 +36,11 @@ struct ogi_fact {
 
 struct ogi_facts;
 
+enum {
+    /* For ogi_facts_infer(): each declared axis has a symbol to itself, whatever its name. */
+    OGI_INFER_SYMBOLS_APART = 1 << 20
+};
+
 /*
  * Infer the main graph and its subgraphs.
  *
@@ -48,6 +53,8 @@ void ogi_facts_free(struct ogi_facts *facts);
 
 /* Add what holds in a function's body whoever calls it. */
 og_status ogi_facts_infer_function(struct ogi_facts *facts, og_graph *function);
+/* Add what holds in each body, given the types and shapes that all its calls agree on. */
+og_status ogi_facts_infer_functions(struct ogi_facts *facts);
 
 /*
  * Infer a new or edited node, and its subgraphs, from the facts of its inputs. Constant inputs are

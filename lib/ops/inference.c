@@ -481,13 +481,19 @@ void ogi_facts_free(struct ogi_facts *facts)
     free(facts);
 }
 
-og_status ogi_facts_infer_function(struct ogi_facts *facts, og_graph *function)
+og_status ogi_infer_body(struct ogi_facts *facts, og_graph *function,
+                         const struct ogi_fact *const *inputs, size_t input_count)
 {
     struct ogi_scope *scope = kept_scope(facts, function, 0);
     facts->conditional++;
-    og_status status = scope ? infer_graph(facts, scope, NULL, 0) : OG_ERROR_MEMORY;
+    og_status status = scope ? infer_graph(facts, scope, inputs, input_count) : OG_ERROR_MEMORY;
     facts->conditional--;
     return status;
+}
+
+og_status ogi_facts_infer_function(struct ogi_facts *facts, og_graph *function)
+{
+    return ogi_infer_body(facts, function, NULL, 0);
 }
 
 og_status ogi_facts_infer_node(struct ogi_facts *facts, og_node *node)

@@ -118,6 +118,10 @@ void ogi_infer_subgraph(struct ogi_inference *call, og_graph *graph,
                         const struct ogi_fact *const *inputs, const struct ogi_fact **outputs,
                         size_t output_count);
 
+/* Keep the facts of a function's body, from those of its inputs, of which any may be NULL. */
+og_status ogi_infer_body(struct ogi_facts *facts, og_graph *function,
+                         const struct ogi_fact *const *inputs, size_t input_count);
+
 /* Infer all its subgraphs from their own declarations. */
 void ogi_infer_declared_subgraphs(struct ogi_inference *call);
 

@@ -6,6 +6,7 @@ lib_sources += files(
   'array_unpack.c',
   'array_view.c',
   'audit.c',
+  'callers.c',
   'conformance.c',
   'cost.c',
   'custom_rule.c',

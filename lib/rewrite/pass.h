@@ -94,8 +94,9 @@ struct ogi_run {
     const og_pass *pass;
     const char *subject;
     bool is_rewriting;
-    og_status failure; /* of the rewrite */
-    og_status lapse;   /* of a call that cannot return one; it ends the run */
+    og_status failure;          /* of the rewrite */
+    og_status lapse;            /* of a call that cannot return one; it ends the run */
+    bool has_relied_on_symbols; /* that several inputs share */
     uint64_t visited;
     VECTOR(og_node *) touched;
     VECTOR(struct ogi_built_node {

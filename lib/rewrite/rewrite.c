@@ -316,6 +316,8 @@ bool ogi_takes_initializer(og_graph *graph, const char *value)
 {
     og_model *model = og_graph_model(graph);
     bool is_output = og_graph_value_flags(graph, value) & OG_VALUE_OUTPUT;
+    if (og_function_domain(ogi_root_graph(graph)))
+        return false;
     if (!og_graph_owner(graph))
         return !is_output || !is_defined_in_subgraph(model, value);
     /* Runtimes want the outputs of a subgraph to come from its nodes. */

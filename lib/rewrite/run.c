@@ -33,6 +33,7 @@ struct team {
     /* For each operator, its turns, up to one without a member. */
     struct ogi_map turns;
     bool is_in_function;
+    bool keeps_symbols_apart;
 };
 
 static const og_pass *turn_to(struct ogi_run *run, struct member *member)
@@ -153,10 +154,17 @@ static og_status visit_functions(struct ogi_run *run, struct team *team)
     bool is_wanted = false;
     for (size_t i = 0; i < team->count; i++)
         is_wanted |= is_present(team, &team->members[i]);
-    for (size_t i = 0; is_wanted && i < og_model_function_count(run->model); i++) {
+    size_t count = is_wanted ? og_model_function_count(run->model) : 0;
+    for (size_t i = 0; i < count; i++)
+        TRY(og_graph_sort(og_model_function(run->model, i)));
+    /* What a user's rule makes of a function must serve any caller. */
+    bool heeds_callers = !team->members->pass->insists;
+    if (count && heeds_callers)
+        TRY(ogi_facts_infer_functions(run->facts));
+    for (size_t i = 0; i < count; i++) {
         og_graph *function = og_model_function(run->model, i);
-        TRY(og_graph_sort(function));
-        TRY(ogi_facts_infer_function(run->facts, function));
+        if (!heeds_callers)
+            TRY(ogi_facts_infer_function(run->facts, function));
         TRY(visit_graph(run, team, function));
     }
     return OG_OK;
@@ -180,7 +188,9 @@ static og_status run_round(struct ogi_run *run, struct team *team)
     TRY(note_progress(run));
     TRY(og_graph_sort(og_model_graph(run->model)));
     bool believes = team->count == 1 && team->members->pass->believes_declarations;
-    TRY(ogi_facts_infer(run->model, OG_INFER_LENIENT | (believes ? 0 : OG_INFER_REFRESH),
+    TRY(ogi_facts_infer(run->model,
+                        OG_INFER_LENIENT | (believes ? 0 : OG_INFER_REFRESH) |
+                            (team->keeps_symbols_apart ? OGI_INFER_SYMBOLS_APART : 0),
                         &run->facts));
     run->algebra = ogi_facts_algebra(run->facts);
     ogi_forget_answers(run);
@@ -192,6 +202,49 @@ static og_status run_round(struct ogi_run *run, struct team *team)
     ogi_facts_free(run->facts);
     run->facts = NULL;
     return status;
+}
+
+static bool runs_once(const struct team *team)
+{
+    return team->count == 1 && team->members->pass->once;
+}
+
+static og_status run_rounds(struct ogi_run *run, struct team *team)
+{
+    for (int round = 0; round < MAX_ROUNDS; round++) {
+        size_t rewrites = run->rewrites;
+        TRY(run_round(run, team));
+        if (run->rewrites == rewrites || runs_once(team))
+            break;
+    }
+    return OG_OK;
+}
+
+/*
+ * First do all that holds even if inputs that share a symbol differ. Whatever is left relies on it.
+ * A user's rule may name the symbols, and so it sees them from the start.
+ */
+static og_status run_warily(struct ogi_run *run, struct team *team)
+{
+    char symbols[OGI_MESSAGE_SIZE] = "";
+    bool is_forbidden = run->options.flags & OG_RUN_NO_SHARED_SYMBOLS;
+    if (!is_forbidden && !run->has_relied_on_symbols && !runs_once(team) &&
+        !team->members->pass->insists)
+        TRY(ogi_list_shared_symbols(run->model, symbols));
+    team->keeps_symbols_apart = is_forbidden || *symbols;
+    TRY(run_rounds(run, team));
+    if (!*symbols)
+        return OG_OK;
+
+    size_t rewrites = run->rewrites;
+    team->keeps_symbols_apart = false;
+    TRY(run_rounds(run, team));
+    run->has_relied_on_symbols = run->rewrites != rewrites;
+    run->pass = NULL;
+    if (run->has_relied_on_symbols)
+        ogi_note(run, OG_NOTE_ASSUMPTION, "",
+                 "Some rewrites assume that inputs agree where they share a symbol: %s", symbols);
+    return OG_OK;
 }
 
 static og_status compile_rules(struct member *member)
@@ -220,12 +273,11 @@ static og_status run_members(struct ogi_run *run, struct member *members, size_t
         ogi_heed_options(run, members[i].pass);
         status = compile_rules(&members[i]);
     }
-    for (int round = 0; status == OG_OK && count && round < MAX_ROUNDS; round++) {
-        size_t rewrites = run->rewrites;
-        status = run_round(run, &team);
-        if (run->rewrites == rewrites || (count == 1 && members->pass->once))
-            break;
-    }
+    size_t rewrites = run->rewrites;
+    if (status == OG_OK && count)
+        status = run_warily(run, &team);
+    if (status == OG_OK && run->rewrites != rewrites)
+        status = ogi_declare_old_slices(run);
     ogi_end_declines(run, status == OG_OK);
     ogi_map_free(&team.turns);
     for (struct member *member = members; member < members + count; member++) {

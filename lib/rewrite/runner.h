@@ -16,4 +16,10 @@ void ogi_release_settings(struct ogi_run *run);
 /* Drop the reasons so far, after telling the caller those whose nodes remain if `tell` is set. */
 void ogi_end_declines(struct ogi_run *run, bool tell);
 
+/* For a message: the symbols that several axes of the inputs have. Empty if there is none. */
+og_status ogi_list_shared_symbols(og_model *model, char list[OGI_MESSAGE_SIZE]);
+
+/* After rewrites at opset 10: keep runtimes from taking a Slice for as long as its input. */
+og_status ogi_declare_old_slices(struct ogi_run *run);
+
 #endif

@@ -30,6 +30,7 @@ const struct command fuse_command = {
             LENIENT_OPTION,
             SKIP_OPTION,
             DRY_RUN_OPTION,
+            SYMBOLS_OPTION,
             EXPLAIN_OPTION,
             JSON_OPTION,
             {0},

@@ -68,6 +68,7 @@ const struct command optimize_command = {
             {"passes", "PASSES", "Run these passes, in this order"},
             SKIP_OPTION,
             DRY_RUN_OPTION,
+            SYMBOLS_OPTION,
             EXPLAIN_OPTION,
             JSON_OPTION,
             {0},

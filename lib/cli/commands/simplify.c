@@ -41,6 +41,7 @@ const struct command simplify_command = {
             FREEZE_OPTION,
             SKIP_OPTION,
             {"max-growth", "BYTES", "How much one fold may add (default 1024)"},
+            SYMBOLS_OPTION,
             EXPLAIN_OPTION,
             JSON_OPTION,
             {0},

@@ -85,7 +85,8 @@ void begin_run(struct run *run, og_model *model, const struct invocation *call)
     run->options = (og_pass_options){
         .size = sizeof run->options,
         .flags = (has_option(call, "dry-run") ? OG_RUN_DRY : 0) |
-                 (has_option(call, "explain") ? OG_RUN_EXPLAIN : 0),
+                 (has_option(call, "explain") ? OG_RUN_EXPLAIN : 0) |
+                 (has_option(call, "no-shared-symbols") ? OG_RUN_NO_SHARED_SYMBOLS : 0),
         .settings = (const char *const *)run->settings.items,
         .setting_count = run->settings.count,
         .note = keep_note,

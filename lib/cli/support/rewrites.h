@@ -19,6 +19,10 @@
     {                                                           \
         "explain", NULL, "Say why near matches were left alone" \
     }
+#define SYMBOLS_OPTION                                                             \
+    {                                                                              \
+        "no-shared-symbols", NULL, "Inputs that share a symbol may differ in size" \
+    }
 
 /** For a command with the operands IN [OUT]: a usage error if it has neither OUT nor --dry-run. */
 void require_output(const struct invocation *call);

@@ -36,14 +36,6 @@ bool ogi_find_reshape_target(struct ogi_run *run, const og_node *node, const str
     return open < 0 || !may_copy_zero || ogi_reshape_leaves_open(run, node, (size_t)open);
 }
 
-void ogi_recast_as_reshape(struct ogi_run *run, og_node *node, const char *value,
-                           const struct ogi_ints *target)
-{
-    ogi_recast_node(node, "Reshape", 0);
-    og_node_add_input(node, value);
-    og_node_add_input(node, ogi_add_ints(run, "shape", target->at, target->count));
-}
-
 /* Expand keeps a size where its target says 1. */
 static bool find_expand_target(const struct ogi_fact *from, const struct ogi_fact *to,
                                struct ogi_ints *target)
@@ -75,7 +67,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
 
     TRY(ogi_rewrite_begin(run, node));
     og_node_remove_attr(node, "allowzero");
-    og_node_set_input(node, 1, ogi_add_ints(run, "shape", target.at, target.count));
+    ogi_set_operands(run, node, ARGS(INTS("shape", target.at, target.count)));
     return ogi_rewrite_commit(run, "%s got a constant target", og_node_op_type(node));
 }
 
@@ -87,4 +79,5 @@ const struct og_pass ogi_pass_constant_reshape_targets = {
     .runs_by_default = true,
     .op_types = OP_TYPES("Reshape", "Expand"),
     .visit_node = visit,
+    .enters_functions = true,
 };

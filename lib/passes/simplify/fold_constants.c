@@ -141,4 +141,5 @@ const struct og_pass ogi_pass_fold_constants = {
     .group = "simplify",
     .runs_by_default = true,
     .visit_node = visit,
+    .enters_functions = true,
 };

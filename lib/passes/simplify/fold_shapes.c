@@ -33,4 +33,5 @@ const struct og_pass ogi_pass_fold_shapes = {
     .group = "simplify",
     .runs_by_default = true,
     .visit_node = visit,
+    .enters_functions = true,
 };

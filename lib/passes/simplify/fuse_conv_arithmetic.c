@@ -46,4 +46,5 @@ const struct og_pass ogi_pass_fuse_conv_arithmetic = {
     .runs_by_default = true,
     .op_types = OP_TYPES("Add", "Sub", "Mul", "Div"),
     .visit_node = visit,
+    .enters_functions = true,
 };

@@ -48,4 +48,5 @@ const struct og_pass ogi_pass_fuse_conv_batchnorm = {
     .runs_by_default = true,
     .op_types = OP_TYPES("BatchNormalization"),
     .visit_node = visit,
+    .enters_functions = true,
 };

@@ -1,4 +1,4 @@
-#include "rewrite/pass.h"
+#include "rewrite/rule.h"
 
 /* What the Pad puts before each axis, then after each; false unless it only adds. */
 static bool get_pads(struct ogi_run *run, const og_node *pad, struct ogi_ints *pads)
@@ -21,33 +21,34 @@ static bool get_pads(struct ogi_run *run, const og_node *pad, struct ogi_ints *p
     return true;
 }
 
-static og_status visit(struct ogi_run *run, og_node *conv)
+static bool add_pads(struct ogi_site *site)
 {
-    og_node *pad = ogi_producer(conv, 0, "Pad");
+    const og_node *pad = ogi_site_node(site, "pad");
     struct ogi_ints added, own;
-    if (!pad || strcmp(og_node_get_string(pad, "mode", "constant"), "constant") != 0 ||
-        !ogi_is_one_of(og_node_get_string(conv, "auto_pad", "NOTSET"),
-                       OP_TYPES("NOTSET", "VALID")) ||
-        !get_pads(run, pad, &added) || !ogi_get_ints(run, conv, "pads", SIZE_MAX, &own))
-        return OG_OK;
     bool with_zeros = og_node_get_float(pad, "value", 0) == 0;
     if (ogi_has_input(pad, 2))
-        TRY(ogi_is_filled_with(og_node_constant(pad, 2), 0, &with_zeros));
+        ogi_site_check(site, ogi_is_filled_with(og_node_constant(pad, 2), 0, &with_zeros));
+    if (!with_zeros || !ogi_producer(site->node, 0, "Pad") || !get_pads(site->run, pad, &added))
+        return ogi_site_decline(site, "its Pad is not known to add zeros around the image");
     size_t rank = added.count / 2, spatial = rank - 2;
-    if (!with_zeros || (own.count && own.count != 2 * spatial))
-        return OG_OK;
+    if (!ogi_get_ints(site->run, site->node, "pads", SIZE_MAX, &own) ||
+        (own.count && own.count != 2 * spatial))
+        return false;
     for (size_t i = 0; i < 2 * spatial; i++) {
         if (__builtin_add_overflow(own.count ? own.at[i] : 0,
                                    added.at[i / spatial * rank + 2 + i % spatial], &own.at[i]))
-            return OG_OK;
+            return false;
     }
-
-    TRY(ogi_rewrite_begin(run, conv));
-    og_node_set_input(conv, 0, og_node_input(pad, 0));
-    og_node_remove_attr(conv, "auto_pad");
-    og_node_set_ints(conv, "pads", own.at, 2 * spatial);
-    return ogi_rewrite_commit(run, "took in Pad '%s'", og_node_label(pad));
+    ogi_site_bind(site, "pads", INTS(NULL, own.at, 2 * spatial));
+    ogi_site_report(site, "took in Pad '%s'", og_node_label(pad));
+    return true;
 }
+
+static const struct ogi_rule rules[] = {
+    {"conv:Conv[auto_pad is 'NOTSET'|'VALID'](pad:Pad[mode is 'constant'](x:_, ...), w:_, b:_?)",
+     "Conv[@conv, auto_pad=none, pads=@pads](@x, @w, @b)", .check = add_pads},
+    {0},
+};
 
 const struct og_pass ogi_pass_fuse_pad_conv = {
     .name = "fuse-pad-conv",
@@ -55,6 +56,6 @@ const struct og_pass ogi_pass_fuse_pad_conv = {
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
     .group = "simplify",
     .runs_by_default = true,
-    .op_types = OP_TYPES("Conv"),
-    .visit_node = visit,
+    .rules = rules,
+    .enters_functions = true,
 };

@@ -51,25 +51,18 @@ static void move_node(struct ogi_run *run, og_node *node)
     }
     og_graph_place_node(run->graph, copy, run->before);
     ogi_rewrite_touch(run, copy);
+    ogi_rewrite_check(run, VECTOR_PUSH(run->built, (struct ogi_built_node){copy, true}));
 }
 
 static void hand_over_outputs(struct ogi_run *run, og_node *node, og_graph *branch)
 {
-    size_t first = run->touched.count;
-    for (size_t i = 0; i < og_node_output_count(node); i++) {
-        const char *name = og_node_output(node, i);
-        if (!*name)
-            continue;
-        og_node_set_output(node, i, "");
-        const char *result = og_type_name(og_graph_declaration(branch, OG_OUTPUT, i));
-        og_node_set_output(ogi_add_node(run, "result", "Identity", &result, 1), 0, name);
-    }
-    og_graph_remove_node(run->graph, node);
-    for (size_t i = first; i < run->touched.count; i++) {
-        og_node *link = run->touched.items[i];
-        if (ogi_can_replace(link, og_node_input(link, 0)))
-            ogi_replace_node(run, link, og_node_input(link, 0));
-    }
+    size_t count = og_node_output_count(node);
+    const char **results = ogi_arena_array(&run->scratch, count + 1, sizeof *results);
+    ogi_rewrite_check(run, results ? OG_OK : OG_ERROR_MEMORY);
+    for (size_t i = 0; results && i < count; i++)
+        results[i] = og_type_name(og_graph_declaration(branch, OG_OUTPUT, i));
+    if (results)
+        ogi_put_results(run, node, results, count);
 }
 
 static og_status visit(struct ogi_run *run, og_node *node)
@@ -104,4 +97,5 @@ const struct og_pass ogi_pass_inline_constant_if = {
     .runs_by_default = true,
     .op_types = OP_TYPES("If"),
     .visit_node = visit,
+    .enters_functions = true,
 };

@@ -1,64 +1,41 @@
-#include "rewrite/pass.h"
-
-static bool is_matrix(const struct ogi_fact *fact)
-{
-    return fact->rank == 2 &&
-           (fact->dtype == OG_FLOAT || fact->dtype == OG_DOUBLE || fact->dtype == OG_FLOAT16);
-}
+#include "rewrite/rule.h"
 
 /* Gemm broadcasts its addend to the product, never the other way. */
-static og_node *product_at(struct ogi_run *run, const og_node *add, size_t index)
+static bool addend_fits(struct ogi_site *site)
 {
-    og_node *matmul = ogi_sole_producer(add, index, "MatMul");
-    if (!matmul || !is_matrix(ogi_facts_input(run->facts, matmul, 0)) ||
-        !is_matrix(ogi_facts_input(run->facts, matmul, 1)) ||
-        ogi_producer(add, 1 - index, NULL) == matmul)
-        return NULL;
-    const struct ogi_fact *product = ogi_facts_input(run->facts, add, index);
-    const struct ogi_fact *addend = ogi_facts_input(run->facts, add, 1 - index);
-    if (addend->rank < 0 || addend->rank > 2 || product->rank != 2)
-        return NULL;
-    for (int back = 1; back <= addend->rank; back++) {
+    const struct ogi_fact *product = ogi_site_fact(site, "product");
+    const struct ogi_fact *addend = ogi_site_fact(site, "c");
+    bool fits = addend->rank >= 0 && addend->rank <= 2 && product->rank == 2;
+    for (int back = 1; fits && back <= addend->rank; back++) {
         ogi_dim dim = addend->dims[addend->rank - back];
-        if (!ogi_dim_is(dim, 1) && !ogi_dim_equal(dim, product->dims[2 - back]))
-            return NULL;
+        fits = ogi_dim_is(dim, 1) || ogi_dim_equal(dim, product->dims[2 - back]);
     }
-    return matmul;
+    if (!fits)
+        return ogi_site_decline(site, "its addend may be larger than the product");
+    ogi_site_report(site, "Add and MatMul '%s' became a Gemm",
+                    og_node_label(ogi_site_node(site, "product")));
+    return ogi_producer(site->node, 0, NULL) != ogi_producer(site->node, 1, NULL);
 }
 
-static og_status take_in_transposes(struct ogi_run *run, og_node *gemm)
+static void take_in_transpose(struct ogi_site *site)
 {
-    for (size_t index = 0; index < 2 && !og_node_is_removed(gemm); index++) {
-        og_node *transpose = ogi_producer(gemm, index, "Transpose");
-        struct ogi_ints perm;
-        if (!transpose || !ogi_get_perm(run, transpose, &perm) || perm.count != 2 || !perm.at[0])
-            continue;
-        const char *flag = index ? "transB" : "transA";
-        TRY(ogi_rewrite_begin(run, gemm));
-        og_node_set_input(gemm, index, og_node_input(transpose, 0));
-        og_node_set_int(gemm, flag, !og_node_get_int(gemm, flag, 0));
-        TRY(ogi_rewrite_commit(run, "took in Transpose '%s'", og_node_label(transpose)));
-    }
-    return OG_OK;
+    bool is_second = ogi_site_value(site, "b");
+    const char *flag = is_second ? "transB" : "transA";
+    og_node_set_input(site->node, is_second, ogi_site_value(site, is_second ? "b" : "a"));
+    ogi_set_operands(site->run, site->node,
+                     ARGS(INTEGER(flag, !og_node_get_int(site->node, flag, 0))));
+    ogi_site_report(site, "took in Transpose '%s'", og_node_label(ogi_site_node(site, "t")));
 }
 
-static og_status visit(struct ogi_run *run, og_node *node)
-{
-    if (og_node_is(node, "Gemm"))
-        return take_in_transposes(run, node);
-    for (size_t index = 0; index < 2; index++) {
-        og_node *matmul = product_at(run, node, index);
-        if (!matmul || ogi_node_opset(node) < 7)
-            continue;
-        const char *addend = og_node_input(node, 1 - index);
-        TRY(ogi_rewrite_begin(run, node));
-        ogi_recast_node(node, "Gemm", 0);
-        ogi_set_inputs(node, INPUTS(og_node_input(matmul, 0), og_node_input(matmul, 1), addend));
-        TRY(ogi_rewrite_commit(run, "Add and MatMul '%s' became a Gemm", og_node_label(matmul)));
-        return take_in_transposes(run, node);
-    }
-    return OG_OK;
-}
+#define MATRIX "_[#rank is 2, #type is 'float'|'double'|'float16']"
+
+static const struct ogi_rule rules[] = {
+    {"Add[#opset >= 7](product:MatMul!(a:" MATRIX ", b:" MATRIX "), c:_)", "Gemm(@a, @b, @c)",
+     .check = addend_fits},
+    {"Gemm(t:Transpose[perm is [1, 0]](a:_), ...)", .rewrite = take_in_transpose},
+    {"Gemm(_, t:Transpose[perm is [1, 0]](b:_), ...)", .rewrite = take_in_transpose},
+    {0},
+};
 
 const struct og_pass ogi_pass_matmul_to_gemm = {
     .name = "matmul-to-gemm",
@@ -66,6 +43,6 @@ const struct og_pass ogi_pass_matmul_to_gemm = {
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
     .group = "simplify",
     .runs_by_default = true,
-    .op_types = OP_TYPES("Add", "Gemm"),
-    .visit_node = visit,
+    .rules = rules,
+    .enters_functions = true,
 };

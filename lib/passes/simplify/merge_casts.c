@@ -68,4 +68,5 @@ const struct og_pass ogi_pass_merge_casts = {
     .runs_by_default = true,
     .op_types = OP_TYPES("Cast", "CastLike"),
     .visit_node = visit,
+    .enters_functions = true,
 };

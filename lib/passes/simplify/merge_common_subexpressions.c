@@ -4,7 +4,8 @@
 #include "ops/operators.h"
 
 enum {
-    MAX_TENSOR_SIZE = 1024 /* in an attribute */
+    MAX_TENSOR_SIZE = 1024, /* in an attribute */
+    MAX_SORTED_INPUTS = 8
 };
 
 static bool same_bytes(const void *a, size_t a_size, const void *b, size_t b_size)
@@ -39,13 +40,21 @@ static og_status same_attribute(const og_attr *a, const og_attr *b, bool *same)
     return OG_OK;
 }
 
-/* Input `index`, with the two operands of a commutative operator in a fixed order. */
+/* Input `index`, with the operands of a commutative operator in a fixed order. */
 static const char *operand(const og_node *node, size_t index)
 {
-    bool swap = og_node_input_count(node) == 2 && !og_node_attr_count(node) &&
-                strcmp(og_node_input(node, 0), og_node_input(node, 1)) > 0 &&
-                ogi_node_has_trait(node, OGI_COMMUTATIVE);
-    return og_node_input(node, swap ? 1 - index : index);
+    size_t count = og_node_input_count(node);
+    if (count < 2 || count > MAX_SORTED_INPUTS || og_node_attr_count(node) ||
+        !ogi_node_has_trait(node, OGI_COMMUTATIVE))
+        return og_node_input(node, index);
+    const char *sorted[MAX_SORTED_INPUTS];
+    for (size_t i = 0; i < count; i++) {
+        size_t place = i;
+        for (; place && strcmp(sorted[place - 1], og_node_input(node, i)) > 0; place--)
+            sorted[place] = sorted[place - 1];
+        sorted[place] = og_node_input(node, i);
+    }
+    return sorted[index];
 }
 
 /* Whether `earlier` computes all that `node` does. It may have been edited since it was noted. */
@@ -144,6 +153,9 @@ static og_status visit(struct ogi_run *run, og_node *node)
     if (!og_node_is(node, op_type) || !ogi_operator_find(node) || og_node_function(node) ||
         ogi_node_has_trait(node, OGI_RANDOM) || ogi_first_subgraph(node))
         return OG_OK;
+    /* Runtimes fuse an operator with the pairs around it only if it has them to itself. */
+    if (ogi_node_is_one_of(node, OP_TYPES("QuantizeLinear", "DequantizeLinear")))
+        return OG_OK;
     return ogi_merge_with_twin(run, node);
 }
 
@@ -154,4 +166,5 @@ const struct og_pass ogi_pass_merge_common_subexpressions = {
     .group = "simplify",
     .runs_by_default = true,
     .visit_node = visit,
+    .enters_functions = true,
 };

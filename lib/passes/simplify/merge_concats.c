@@ -81,4 +81,5 @@ const struct og_pass ogi_pass_merge_concats = {
     .runs_by_default = true,
     .op_types = OP_TYPES("Concat"),
     .visit_node = visit,
+    .enters_functions = true,
 };

@@ -106,4 +106,5 @@ const struct og_pass ogi_pass_merge_duplicate_weights = {
     .group = "simplify",
     .runs_by_default = true,
     .visit_node = visit,
+    .enters_functions = true,
 };

@@ -58,4 +58,5 @@ const struct og_pass ogi_pass_merge_equal_shapes = {
     .group = "simplify",
     .runs_by_default = true,
     .visit_node = visit,
+    .enters_functions = true,
 };

@@ -1,6 +1,6 @@
 #include "passes/simplify/reshape.h"
 
-#include "ops/operators.h"
+#include "rewrite/rule.h"
 
 /* Whether the node leaves the elements in their order, as a Transpose of unit axes does too. */
 static bool only_reshapes(struct ogi_run *run, const og_node *node)
@@ -80,33 +80,33 @@ static bool target_suits(struct ogi_run *run, const og_node *node, const struct 
     return entries != NULL;
 }
 
-/* The reduction whose dropped axes an Unsqueeze puts back, or NULL. */
-static og_node *undone_reduction(struct ogi_run *run, const og_node *node)
+static bool restores_axes(struct ogi_site *site)
 {
-    og_node *reduce = og_node_is(node, "Unsqueeze") ? ogi_sole_producer(node, 0, NULL) : NULL;
-    const char *op_type = og_node_op_type(reduce);
     uint64_t dropped, added;
-    if (!reduce || strncmp(op_type, "Reduce", strlen("Reduce")) != 0 ||
-        !og_node_is(reduce, op_type) || !ogi_operator_find(reduce) ||
-        og_node_get_int(reduce, "keepdims", 1) || !get_unit_axes(run, reduce, &dropped) ||
-        !get_unit_axes(run, node, &added))
-        return NULL;
-    return dropped == added ? reduce : NULL;
+    return get_unit_axes(site->run, ogi_site_node(site, "reduce"), &dropped) &&
+           get_unit_axes(site->run, site->node, &added) && dropped == added;
 }
+
+static void keep_axes(struct ogi_site *site)
+{
+    og_node *reduce = ogi_site_node(site, "reduce");
+    ogi_rewrite_touch(site->run, reduce);
+    og_graph_remove_node(site->run->graph, site->node);
+    ogi_set_operands(site->run, reduce, ARGS(INTEGER("keepdims", 1)));
+    og_node_set_output(reduce, 0, og_node_output(site->node, 0));
+    ogi_site_report(site, "%s '%s' keeps the axes that this put back", og_node_op_type(reduce),
+                    og_node_label(reduce));
+}
+
+static const struct ogi_rule rules[] = {
+    {"Unsqueeze(reduce:ReduceL1|ReduceL2|ReduceLogSum|ReduceLogSumExp|ReduceMax|ReduceMean|"
+     "ReduceMin|ReduceProd|ReduceSum|ReduceSumSquare![keepdims is 0], ...)",
+     .check = restores_axes, .rewrite = keep_axes},
+    {0},
+};
 
 static og_status visit(struct ogi_run *run, og_node *node)
 {
-    og_node *reduce = undone_reduction(run, node);
-    if (reduce) {
-        TRY(ogi_rewrite_begin(run, reduce));
-        ogi_rewrite_touch(run, node);
-        og_graph_remove_node(run->graph, node);
-        og_node_set_int(reduce, "keepdims", 1);
-        og_node_set_output(reduce, 0, og_node_output(node, 0));
-        return ogi_rewrite_commit(run, "keeps the axes that Unsqueeze '%s' put back",
-                                  og_node_label(node));
-    }
-
     og_node *first = ogi_producer(node, 0, NULL);
     if (!only_reshapes(run, first) || !only_reshapes(run, node) || !ogi_has_input(first, 0))
         return OG_OK;
@@ -120,14 +120,16 @@ static og_status visit(struct ogi_run *run, og_node *node)
     if (join_axes(run, first, node, &list)) {
         TRY(ogi_rewrite_begin(run, node));
         og_node_set_input(node, 0, source);
-        og_node_set_axes(node, list.at, list.count);
+        ogi_set_operands(run, node, ARGS(INTS("axes", list.at, list.count)));
     } else if (og_node_is(node, "Reshape") && target_suits(run, node, from)) {
         TRY(ogi_rewrite_begin(run, node));
         og_node_set_input(node, 0, source);
     } else if (ogi_sole_producer(node, 0, NULL) &&
                ogi_find_reshape_target(run, node, from, &list)) {
         TRY(ogi_rewrite_begin(run, node));
-        ogi_recast_as_reshape(run, node, source, &list);
+        const char *result = ogi_build(run, NULL, "Reshape",
+                                       ARGS(VALUE(source), INTS("shape", list.at, list.count)));
+        ogi_put_results(run, node, &result, 1);
     } else {
         return OG_OK;
     }
@@ -142,5 +144,7 @@ const struct og_pass ogi_pass_merge_reshapes = {
     .group = "simplify",
     .runs_by_default = true,
     .op_types = OP_TYPES("Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
+    .rules = rules,
     .visit_node = visit,
+    .enters_functions = true,
 };

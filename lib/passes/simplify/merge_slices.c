@@ -1,4 +1,4 @@
-#include "rewrite/pass.h"
+#include "rewrite/rule.h"
 
 #include "ops/eval.h"
 
@@ -53,12 +53,13 @@ static bool compose(const struct ogi_fact *input, int64_t axis, struct range *a,
     return true;
 }
 
-static og_status visit(struct ogi_run *run, og_node *node)
+static bool compose_all(struct ogi_site *site)
 {
-    og_node *first = ogi_sole_producer(node, 0, "Slice");
+    struct ogi_run *run = site->run;
+    const og_node *first = ogi_site_node(site, "first");
     struct ogi_slice merged, second;
-    if (!first || !ogi_get_slice(run, first, &merged) || !ogi_get_slice(run, node, &second))
-        return OG_OK;
+    if (!ogi_get_slice(run, first, &merged) || !ogi_get_slice(run, site->node, &second))
+        return ogi_site_decline(site, "the bounds are not constant");
     const struct ogi_fact *input = ogi_facts_input(run->facts, first, 0);
     for (size_t i = 0; i < second.axes.count; i++) {
         size_t place = 0, count = merged.axes.count;
@@ -66,7 +67,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
             place++;
         struct range range = place < count ? range_at(&merged, place) : range_at(&second, i);
         if (place < count && !compose(input, second.axes.at[i], &range, range_at(&second, i)))
-            return OG_OK;
+            return ogi_site_decline(site, "the bounds depend on a size that is not known");
         merged.axes.at[place] = second.axes.at[i];
         merged.starts.at[place] = range.start;
         merged.ends.at[place] = range.end;
@@ -74,12 +75,21 @@ static og_status visit(struct ogi_run *run, og_node *node)
         count += place == count;
         merged.axes.count = merged.starts.count = merged.ends.count = merged.steps.count = count;
     }
-
-    TRY(ogi_rewrite_begin(run, node));
-    og_node_set_input(node, 0, og_node_input(first, 0));
-    ogi_set_slice(run, node, &merged);
-    return ogi_rewrite_commit(run, "merged with Slice '%s'", og_node_label(first));
+    size_t count = merged.axes.count;
+    ogi_site_bind(site, "starts", INTS(NULL, merged.starts.at, count));
+    ogi_site_bind(site, "ends", INTS(NULL, merged.ends.at, count));
+    ogi_site_bind(site, "axes", INTS(NULL, merged.axes.at, count));
+    if (!ogi_ints_are(&merged.steps, 1))
+        ogi_site_bind(site, "steps", INTS(NULL, merged.steps.at, count));
+    ogi_site_report(site, "merged with Slice '%s'", og_node_label(first));
+    return true;
 }
+
+static const struct ogi_rule rules[] = {
+    {"Slice(first:Slice!(x:_, ...), ...)", "Slice(@x, @starts, @ends, @axes, @steps)",
+     .check = compose_all},
+    {0},
+};
 
 const struct og_pass ogi_pass_merge_slices = {
     .name = "merge-slices",
@@ -87,6 +97,6 @@ const struct og_pass ogi_pass_merge_slices = {
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
     .group = "simplify",
     .runs_by_default = true,
-    .op_types = OP_TYPES("Slice"),
-    .visit_node = visit,
+    .rules = rules,
+    .enters_functions = true,
 };

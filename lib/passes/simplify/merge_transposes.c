@@ -1,24 +1,39 @@
-#include "rewrite/pass.h"
+#include "rewrite/rule.h"
 
-static og_status visit(struct ogi_run *run, og_node *node)
+static bool compose(struct ogi_site *site)
 {
-    og_node *first = ogi_producer(node, 0, "Transpose");
-    struct ogi_ints inner, perm;
-    if (!ogi_has_input(first, 0) || !ogi_get_perm(run, first, &inner) ||
-        !ogi_get_perm(run, node, &perm) || inner.count != perm.count)
-        return OG_OK;
-    for (size_t i = 0; i < perm.count; i++)
-        perm.at[i] = inner.at[perm.at[i]];
-    const char *source = og_node_input(first, 0);
-    if (ogi_ints_count_up(&perm) && ogi_can_replace(node, source))
-        return ogi_forward(run, node, source, "undoes the one before it");
-
-    TRY(ogi_rewrite_begin(run, node));
-    og_node_set_input(node, 0, source);
-    if (perm.count)
-        og_node_set_ints(node, "perm", perm.at, perm.count);
-    return ogi_rewrite_commit(run, "merged with Transpose '%s'", og_node_label(first));
+    const og_node *first = ogi_site_node(site, "first");
+    struct ogi_ints inner, *perm = site->state = ogi_site_allocate(site, sizeof *perm);
+    if (!perm || !ogi_get_perm(site->run, first, &inner) ||
+        !ogi_get_perm(site->run, site->node, perm) || inner.count != perm->count)
+        return ogi_site_decline(site, "the order of the axes is not known");
+    for (size_t i = 0; i < perm->count; i++)
+        perm->at[i] = inner.at[perm->at[i]];
+    return true;
 }
+
+static bool cancels(struct ogi_site *site)
+{
+    return compose(site) && ogi_ints_count_up(site->state) &&
+           ogi_can_replace(site->node, ogi_site_value(site, "x"));
+}
+
+static void merge(struct ogi_site *site)
+{
+    const struct ogi_ints *perm = site->state;
+    og_node_set_input(site->node, 0, ogi_site_value(site, "x"));
+    if (perm->count)
+        ogi_set_operands(site->run, site->node, ARGS(INTS("perm", perm->at, perm->count)));
+    ogi_site_report(site, "merged with Transpose '%s'",
+                    og_node_label(ogi_site_node(site, "first")));
+}
+
+static const struct ogi_rule rules[] = {
+    {"Transpose(first:Transpose(x:_))", "@x", "Transpose undoes the one before it",
+     .check = cancels},
+    {"Transpose(first:Transpose(x:_))", .check = compose, .rewrite = merge},
+    {0},
+};
 
 const struct og_pass ogi_pass_merge_transposes = {
     .name = "merge-transposes",
@@ -26,6 +41,6 @@ const struct og_pass ogi_pass_merge_transposes = {
     .flags = OG_PASS_SIMPLIFY | OG_PASS_EXACT,
     .group = "simplify",
     .runs_by_default = true,
-    .op_types = OP_TYPES("Transpose"),
-    .visit_node = visit,
+    .rules = rules,
+    .enters_functions = true,
 };

@@ -52,4 +52,5 @@ const struct og_pass ogi_pass_remove_dead_code = {
     .visit_model = visit_model,
     .visit_node = visit_node,
     .visit_graph = visit_graph,
+    .enters_functions = true,
 };

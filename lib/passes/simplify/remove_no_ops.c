@@ -186,4 +186,5 @@ const struct og_pass ogi_pass_remove_no_ops = {
     .group = "simplify",
     .runs_by_default = true,
     .visit_node = visit,
+    .enters_functions = true,
 };

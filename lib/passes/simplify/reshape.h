@@ -15,8 +15,4 @@ bool ogi_reshape_leaves_open(struct ogi_run *run, const og_node *node, size_t ax
 bool ogi_find_reshape_target(struct ogi_run *run, const og_node *node, const struct ogi_fact *from,
                              struct ogi_ints *target);
 
-/* In a rewrite: make the node a Reshape of `value` to that target. */
-void ogi_recast_as_reshape(struct ogi_run *run, og_node *node, const char *value,
-                           const struct ogi_ints *target);
-
 #endif

@@ -168,6 +168,7 @@ class Model(Handle):
         max_growth: int = 1024,
         progress: Progress | None = None,
         explain: bool = False,
+        no_shared_symbols: bool = False,
         **options: object,
     ) -> _passes.Report:
         """Run the simplifying passes until none finds anything, and return what they did.
@@ -179,11 +180,13 @@ class Model(Handle):
             progress: Hears the nodes visited so far, and 0. What it raises undoes the whole run.
                 It cannot use the model.
             explain: The report's notes also say why near matches were left alone.
+            no_shared_symbols: Inputs that share a symbol may differ in size. Without it, a run
+                that relies on their agreeing has an "assumption" in its notes.
             options: The passes' own, as `Pass.options` lists them.
         """
         report = _passes.Report()
         with _passes.pass_options(
-            report, skip, dry_run, max_growth, progress, explain, options
+            report, skip, dry_run, max_growth, progress, explain, options, no_shared_symbols
         ) as native:
             self._call(lib.og_model_simplify, native, NULL)
         return report
@@ -197,6 +200,7 @@ class Model(Handle):
         max_growth: int = 1024,
         progress: Progress | None = None,
         explain: bool = False,
+        no_shared_symbols: bool = False,
         **options: object,
     ) -> _passes.Report:
         """Simplify, and form standard operators such as LayerNormalization from their formulas.
@@ -205,8 +209,9 @@ class Model(Handle):
         later opset has gives a "needs-opset" note. The others are as for `simplify`.
         """
         report = _passes.Report()
+        options["opset"] = opset
         with _passes.pass_options(
-            report, skip, dry_run, max_growth, progress, explain, {"opset": opset, **options}
+            report, skip, dry_run, max_growth, progress, explain, options, no_shared_symbols
         ) as native:
             self._call(lib.og_model_fuse, native, NULL)
         return report
@@ -220,6 +225,7 @@ class Model(Handle):
         keep_op_types: Iterable[str] = (),
         progress: Progress | None = None,
         explain: bool = False,
+        no_shared_symbols: bool = False,
         **options: object,
     ) -> _passes.Report:
         """Run passes in the order given, all or none of them, and return what they did.
@@ -235,7 +241,7 @@ class Model(Handle):
         report = _passes.Report()
         kept: list[Pointer] = []
         with _passes.pass_options(
-            report, (), dry_run, max_growth, progress, explain, options
+            report, (), dry_run, max_growth, progress, explain, options, no_shared_symbols
         ) as native:
             native.keep_op_types, native.keep_op_type_count = _passes.name_list(keep_op_types, kept)
             self._call(lib.og_model_run_passes, *_passes.name_list(names, kept), native, NULL)

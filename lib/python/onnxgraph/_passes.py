@@ -187,6 +187,7 @@ def pass_options(
     progress: Progress | None = None,
     explain: bool = False,
     settings: Mapping[str, object] | None = None,
+    no_shared_symbols: bool = False,
 ) -> Iterator[Pointer]:
     """Give the options that every run takes. It fills in `report`, and then issues the warnings."""
     if max_growth < 0:
@@ -214,6 +215,7 @@ def pass_options(
         progress_options("og_pass_options", progress) as options,
     ):
         options.flags = (lib.OG_RUN_DRY if dry_run else 0) | (lib.OG_RUN_EXPLAIN if explain else 0)
+        options.flags |= lib.OG_RUN_NO_SHARED_SYMBOLS if no_shared_symbols else 0
         options.skip, options.skip_count = name_list(skip, kept)
         if settings:
             options.settings, options.setting_count = name_list(_settings(settings), kept)
