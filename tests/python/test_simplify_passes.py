@@ -6,7 +6,7 @@ import pytest
 from onnx import numpy_helper
 
 from rule_support import all_nodes, assert_left_alone, assert_rewrites, rewrite
-from support import assert_same_outputs
+from support import run_model
 
 LAST = 2**63 - 1
 WEIGHTS = {
@@ -16,6 +16,11 @@ WEIGHTS = {
     "C": (4,),
     "C11": (4, 1, 1),
     "C1": (4, 1),
+    "L": (1, 8, 6),
+    "LR": (1, 8, 2),
+    "G": (1, 6, 6),
+    "GR": (1, 6, 2),
+    "H": (1, 4, 2),
     "C41": (1, 1, 4, 1, 1),
 }
 
@@ -44,6 +49,73 @@ ONE = "one = Constant<value = float {1}>()"
 BRANCHES = """<
     then_branch = t () => (float[?,?] a) <float[1] k = {2}> { u = Mul(x, k)  a = Relu(u) },
     else_branch = e () => (float[?,?] b) { u = Neg(x)  b = Abs(u) }>"""
+POSITIONS = " ".join(
+    f"{name} = Constant<value = int64 {{{value}}}>()"
+    for name, value in [("first", 0), ("second", 1), ("last", -1), ("four", 4)]
+)
+SEQUENCES = [
+    (CUBE, "s = SplitToSequence<axis=2>(x, four)  y = SequenceAt(s, last)", "Split"),
+    (CUBE, "s = SplitToSequence<axis=-1>(x, i1_2_3)  y = SequenceAt(s, second)", "Split"),
+    (CUBE, "s = SplitToSequence<axis=1>(x)  y = SequenceAt(s, second)", "Split"),
+    (
+        "(float[n,4,6] x) => (float[?,?] y)",
+        "s = SplitToSequence<axis=1, keepdims=0>(x)  a = SequenceAt(s, first)"
+        "b = SequenceAt(s, last)  y = Sub(a, b)",
+        "Split Squeeze Squeeze Sub",
+    ),
+    (MATRIX, "s = SplitToSequence(x)  y = SequenceAt(s, last)", "Gather"),
+    (
+        "(float[n,4,6] x) => (float[?,?] y)",
+        "s = SplitToSequence<keepdims=0>(x)  y = SequenceAt(s, second)",
+        "Gather",
+    ),
+    (MATRIX, "s = SplitToSequence(x, second)  y = SequenceAt(s, second)", "Mul Add Slice"),
+    (MATRIX, "s = SplitToSequence(x, four)  y = SequenceAt(s, first)", "Mul Add Slice"),
+    (MATRIX, "s = SplitToSequence(x, four)  y = SequenceAt(s, last)", None),
+    (
+        MATRIX,
+        "n = Shape<end=1>(x)  m = Sub(n, i1)  k = Concat<axis=0>(m, i1)  s = SplitToSequence(x, k)"
+        "y = SequenceAt(s, last)",
+        "Shape Sub Concat Split",
+    ),
+    (MATRIX, "n = Neg(x)  s = SequenceConstruct(n, x)  y = SequenceAt(s, last)", "Identity"),
+    (
+        CUBE.replace("n,4,6", "n,4"),
+        "n = Neg(x)  e = Exp(x)  s = SequenceEmpty()  t = SequenceInsert(s, x)"
+        "u = SequenceInsert(t, n, first)  v = SequenceInsert(u, e, last)  w = SequenceErase(v)"
+        "y = ConcatFromSequence<axis=-1, new_axis=1>(w)",
+        "Neg Exp Unsqueeze Unsqueeze Concat",
+    ),
+    (
+        CUBE,
+        "s = SplitToSequence<axis=2>(x, four)  t = SequenceErase(s, first)"
+        "u = SequenceInsert(t, x)  a = ConcatFromSequence<axis=2>(u)"
+        "n = SequenceLength(u)  k = Cast<to=1>(n)  y = Mul(a, k)",
+        "Split Concat Cast Mul",
+    ),
+    (
+        "(float[n,4,6] x, int64 at) => (float[?,?,?] y)",
+        "s = SplitToSequence<axis=1>(x)  y = SequenceAt(s, at)",
+        None,
+    ),
+    (MATRIX, "s = SequenceConstruct(x, x)  y = SequenceAt(s, four)", None),
+]
+STEPS = "(float[n,4,6] x) => (float[?,?,?,?] y)"
+STATES = [
+    ('z = ConstantOfShape(i1_4_2)  y = LSTM<hidden_size=2>(x, L, LR, "", "", z, z)', "LSTM"),
+    ('z = ConstantOfShape(i1_4_2)  y = LSTM<hidden_size=2>(x, L, LR, "", "", z, H)', "LSTM"),
+    (
+        "k = Constant<value = float {0}>()  e = Expand(k, i2_4_2)  z = Slice(e, i1, i2)"
+        'y = GRU<hidden_size=2>(x, G, GR, "", "", z)',
+        "GRU",
+    ),
+    (
+        "z = ConstantOfShape<value = float[1] {1}>(i1_4_2)"
+        'y = GRU<hidden_size=2>(x, G, GR, "", "", z)',
+        None,
+    ),
+    ('k = ConstantOfShape(i1_4_2)  z = Exp(k)  y = GRU<hidden_size=2>(x, G, GR, "", "", z)', None),
+]
 
 # The pass, the signature, the nodes, and the operators that remain; None for a near miss.
 EXAMPLES = [
@@ -89,6 +161,23 @@ EXAMPLES = [
         "inline-constant-if",
         "(float[n,3] x, bool c) => (float[?,?] y)",
         f"y = If(c) {BRANCHES}",
+        None,
+    ),
+    *(
+        ("remove-sequences", signature, f"{POSITIONS} {body}", remaining)
+        for signature, body, remaining in SEQUENCES
+    ),
+    *(("remove-zero-states", STEPS, body, remaining) for body, remaining in STATES),
+    (
+        "merge-common-subexpressions",
+        MATRIX,
+        "e = Exp(x)  n = Neg(x)  a = Max(x, e, n)  b = Max(n, x, e)  y = Mul(a, b)",
+        "Exp Neg Max Mul",
+    ),
+    (
+        "merge-common-subexpressions",
+        MATRIX,
+        "e = Exp(x)  a = Sub(x, e)  b = Sub(e, x)  y = Mul(a, b)",
         None,
     ),
     (
@@ -235,6 +324,8 @@ EXAMPLES = [
 @pytest.mark.parametrize(("passes", "signature", "body", "remaining"), EXAMPLES)
 def test_example(passes, signature, body, remaining):
     model = model_of(signature, body)
+    if passes == "remove-sequences":
+        model = rewrite(model, "constants-to-initializers")[0]
     if remaining is None:
         assert_left_alone(model, passes)
     else:
@@ -259,14 +350,14 @@ def test_a_float16_convolution_is_scaled_only_within_its_range(weight, bias, sca
         assert_left_alone(model, "fuse-conv-arithmetic")
 
 
-def test_a_constant_target_still_takes_an_empty_batch():
+def test_a_target_stays_if_a_constant_one_would_fail_on_an_empty_batch():
     model = model_of(
         "(float[n,h,w] x) => (float[?,?] y)",
         "s = Shape(x)  n = Gather(s, i0)  h = Gather(s, i1)  w = Gather(s, i2)"
         "a = Mul(h, w)  t = Concat<axis=0>(n, a)  y = Reshape(x, t)",
     )
-    result, _ = rewrite(model, "simplify")
-    assert_same_outputs(result, model, {"x": np.zeros((0, 2, 3), np.float32)})
+    assert run_model(model, {"x": np.zeros((0, 2, 3), np.float32)})["y"].shape == (0, 6)
+    assert_left_alone(model, "simplify")
 
 
 def test_weights_that_differ_only_at_the_end_stay_apart():

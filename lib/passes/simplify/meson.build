@@ -19,4 +19,6 @@ lib_sources += files(
   'merge_transposes.c',
   'remove_dead_code.c',
   'remove_no_ops.c',
+  'remove_sequences.c',
+  'remove_zero_states.c',
 )
