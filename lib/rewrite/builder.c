@@ -102,10 +102,7 @@ static og_status write_node(struct ogi_draft *draft, og_node **result)
         return OG_ERROR_MEMORY;
     for (size_t i = 0; i < draft->inputs.count; i++)
         inputs[i] = draft->inputs.items[i].value;
-    og_node *node =
-        spec->name ? ogi_add_node_as(run, spec->name, spec->op_type, inputs, draft->inputs.count)
-                   : ogi_add_node(run, spec->label ? spec->label : spec->op_type, spec->op_type,
-                                  inputs, draft->inputs.count);
+    og_node *node = ogi_draft_place(draft, inputs);
     TRY(run->failure);
     TRY(VECTOR_PUSH(run->built, (struct ogi_built_node){node, spec->name != NULL}));
     if (spec->domain && *spec->domain)

@@ -23,6 +23,9 @@ og_status ogi_draft_add_constants(struct ogi_draft *draft);
 /* Give the node the attributes (builder_attrs.c). */
 og_status ogi_draft_write_attrs(struct ogi_draft *draft, og_node *node);
 
+/* Put the bare node, with one output, in the graph (rewrite.c). NULL after the run's failure. */
+og_node *ogi_draft_place(const struct ogi_draft *draft, const char *const *inputs);
+
 /* The numbers as an array of that type. It is empty after a refusal. */
 og_status ogi_array_of_numbers(struct ogi_run *run, const og_operand *numbers, og_dtype dtype,
                                struct ogi_array *array);

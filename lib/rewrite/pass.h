@@ -185,7 +185,7 @@ og_status ogi_rewrite_begin(struct ogi_run *run, og_node *node);
 og_status ogi_rewrite_begin_in(struct ogi_run *run, og_graph *graph, const char *subject);
 /*
  * Call this before editing or removing any other node, and on one made by other means than
- * ogi_add_node(), producers first. The commit infers touched nodes again, drops value_info that no
+ * the builder, producers first. The commit infers touched nodes again, drops value_info that no
  * longer holds, and removes whatever they used to read if nothing needs it now.
  */
 void ogi_rewrite_touch(struct ogi_run *run, og_node *node);
@@ -212,12 +212,6 @@ og_status ogi_rewrite_commit(struct ogi_run *run, const char *format, ...) OGI_P
 /* Undo the edits and report nothing. Returns what ogi_rewrite_check() was told. */
 og_status ogi_rewrite_abandon(struct ogi_run *run);
 
-/* A node `<subject>_<label>` with one new output. */
-og_node *ogi_add_node(struct ogi_run *run, const char *label, const char *op_type,
-                      const char *const *inputs, size_t input_count);
-/* The same, called `name`. */
-og_node *ogi_add_node_as(struct ogi_run *run, const char *name, const char *op_type,
-                         const char *const *inputs, size_t input_count);
 /* The name of a new constant `<subject>_<label>`: any array, or a list of int64. */
 const char *ogi_add_array(struct ogi_run *run, const char *label, const struct ogi_array *array);
 const char *ogi_add_ints(struct ogi_run *run, const char *label, const int64_t *values,
@@ -245,9 +239,6 @@ void ogi_fold_node(struct ogi_run *run, og_node *node, const struct ogi_array *o
 
 /* A whole rewrite: ogi_replace_node(), if that saves a node. The operator starts the message. */
 og_status ogi_forward(struct ogi_run *run, og_node *node, const char *value, const char *message);
-
-/* In a rewrite: give a Slice, whose input 0 is wired, these operands as its opset wants them. */
-void ogi_set_slice(struct ogi_run *run, og_node *node, const struct ogi_slice *slice);
 
 /* A whole rewrite: take from a Concat the operands that are empty along its axis, but for one. */
 og_status ogi_drop_empty_operands(struct ogi_run *run, og_node *concat);

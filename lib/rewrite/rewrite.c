@@ -1,4 +1,5 @@
 /* One rewrite: its transaction, the edits that most need, and tidying up after it. */
+#include "rewrite/draft.h"
 #include "rewrite/rule.h"
 
 #include "ir/journal.h"
@@ -227,22 +228,20 @@ static void place_new_node(struct ogi_run *run, og_node *node)
         og_graph_place_node(run->graph, node, run->before);
 }
 
-og_node *ogi_add_node_as(struct ogi_run *run, const char *name, const char *op_type,
-                         const char *const *inputs, size_t input_count)
+og_node *ogi_draft_place(const struct ogi_draft *draft, const char *const *inputs)
 {
-    og_node *node = og_graph_add_wired_node(run->graph, name, op_type, inputs, input_count);
+    struct ogi_run *run = draft->run;
+    const struct ogi_node_spec *spec = draft->spec;
+    char made[NAME_SIZE];
+    const char *name =
+        spec->name ? spec->name : make_name(run, spec->label ? spec->label : spec->op_type, made);
+    og_node *node =
+        og_graph_add_wired_node(run->graph, name, spec->op_type, inputs, draft->inputs.count);
     ogi_rewrite_check(run, node ? OG_OK : ogi_last_failure());
     place_new_node(run, node);
     ogi_rewrite_touch(run, node);
     forget_fact(run, node ? og_node_output(node, 0) : "");
     return node;
-}
-
-og_node *ogi_add_node(struct ogi_run *run, const char *label, const char *op_type,
-                      const char *const *inputs, size_t input_count)
-{
-    char name[NAME_SIZE];
-    return ogi_add_node_as(run, make_name(run, label, name), op_type, inputs, input_count);
 }
 
 static og_tensor *add_constant(struct ogi_run *run, const char *name, const struct ogi_array *array)
@@ -413,23 +412,4 @@ og_status ogi_forward(struct ogi_run *run, og_node *node, const char *value, con
     TRY(ogi_rewrite_begin(run, node));
     ogi_replace_node(run, node, value);
     return ogi_rewrite_commit(run, "%s %s", og_node_op_type(node), message);
-}
-
-void ogi_set_slice(struct ogi_run *run, og_node *node, const struct ogi_slice *slice)
-{
-    const struct ogi_ints *lists[] = {&slice->starts, &slice->ends, &slice->axes, &slice->steps};
-    static const char *const labels[] = {"starts", "ends", "axes", "steps"};
-    size_t needed = 3;
-    for (size_t i = 0; i < slice->steps.count; i++)
-        needed = slice->steps.at[i] != 1 ? 4 : needed;
-    bool as_inputs = ogi_node_opset(node) >= 10;
-    if (!as_inputs && needed == 4)
-        ogi_rewrite_check(run, ogi_fail(OG_ERROR_UNSUPPORTED, "Slice has steps from opset 10 on"));
-    ogi_keep_inputs(node, 1);
-    for (size_t i = 0; i < needed; i++) {
-        if (as_inputs)
-            og_node_add_input(node, ogi_add_ints(run, labels[i], lists[i]->at, lists[i]->count));
-        else
-            og_node_set_ints(node, labels[i], lists[i]->at, lists[i]->count);
-    }
 }
