@@ -40,6 +40,13 @@ def attribute(node, name):
     return helper.get_attribute_value(found)
 
 
+def with_known_outputs(model):
+    """The model with its outputs declared as exactly as `simplify` would leave them."""
+    ours = onnxgraph.from_onnx(model)
+    ours.mend_declarations()
+    return ours.to_onnx()
+
+
 def assert_rewrites(model, passes, feeds=None, tolerance=1e-5, **options):
     """The passes fire, give a valid model with the same interface and outputs, and then rest."""
     result, subjects = rewrite(model, passes, **options)

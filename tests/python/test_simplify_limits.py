@@ -8,7 +8,7 @@ from onnx import numpy_helper
 
 import onnxgraph
 from cli_support import checked, report, save, tool
-from rule_support import assert_left_alone, assert_rewrites, operators, rewrite
+from rule_support import assert_left_alone, assert_rewrites, operators, rewrite, with_known_outputs
 from support import assert_close, assert_same_outputs, random_feeds, run_model
 
 
@@ -21,7 +21,7 @@ def model_of(graph, functions=(), opset=17, **constants):
     model.graph.initializer.extend(
         numpy_helper.from_array(np.asarray(array), name) for name, array in constants.items()
     )
-    return model
+    return with_known_outputs(model)
 
 
 def bodies(model):

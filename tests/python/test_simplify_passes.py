@@ -5,7 +5,7 @@ import onnx.parser
 import pytest
 from onnx import numpy_helper
 
-from rule_support import all_nodes, assert_left_alone, assert_rewrites, rewrite
+from rule_support import all_nodes, assert_left_alone, assert_rewrites, rewrite, with_known_outputs
 from support import run_model
 
 LAST = 2**63 - 1
@@ -357,7 +357,7 @@ def test_a_target_stays_if_a_constant_one_would_fail_on_an_empty_batch():
         "a = Mul(h, w)  t = Concat<axis=0>(n, a)  y = Reshape(x, t)",
     )
     assert run_model(model, {"x": np.zeros((0, 2, 3), np.float32)})["y"].shape == (0, 6)
-    assert_left_alone(model, "simplify")
+    assert_left_alone(with_known_outputs(model), "simplify")
 
 
 def test_weights_that_differ_only_at_the_end_stay_apart():
