@@ -226,6 +226,18 @@ def test_batch_and_heads_on_one_axis(mask):
     the_attention(b.fused({b.node("MatMul", softmax(b, scores), v): 3}))
 
 
+def test_masks_that_name_the_keys_otherwise_between_open_reshapes():
+    """As Bloom has them."""
+    b = Sketch()
+    q, k, v = stacks(b)
+    flat_q, flat_k, flat_v = (b.reshape(each, -1, (each, 2), SIZE) for each in (q, k, v))
+    scores = b.node("MatMul", flat_q, b.transpose(flat_k, 0, 2, 1))
+    scores = b.reshape(b.node("Add", scores, b.tensor("t2")), (q, 0), HEADS, (q, 2), -1)
+    weights = MASKINGS["lowest"](b, scores, b.padding("b", 1, 1, "t2"))
+    weights = b.reshape(weights, (flat_q, 0), (q, 2), -1)
+    the_attention(b.fused({b.node("MatMul", weights, flat_v): 3}))
+
+
 @pytest.mark.parametrize("grid", [False, True])
 def test_windows_and_position_biases(grid):
     b = Sketch()

@@ -128,3 +128,21 @@ def test_a_table_for_each_head_is_left():
     x, angles = b.tensor("b", 3, "s", 2 * PAIRS), b.tensor(3, "s", PAIRS)
     assert "RotaryEmbedding" not in operators(b.fused({rotate(b, x, 4, angles, 3, False, True): 4}))
     assert "batch and token alone" in b.reasons()
+
+
+@pytest.mark.parametrize("doubled", [False, True])
+@pytest.mark.parametrize("interleaved", [False, True])
+def test_attention_takes_turned_rows(interleaved, doubled):
+    b = Sketch()
+    angles = b.tensor("b", 1, "s", PAIRS)
+    q, k, v = (
+        b.transpose(b.reshape(b.tensor("b", "s", 6 * PAIRS), 0, 0, 3, 2 * PAIRS), 0, 2, 1, 3)
+        for _ in "qkv"
+    )
+    q, k = (rotate(b, each, 4, angles, 4, interleaved, doubled) for each in (q, k))
+    weights = b.node("Softmax", b.node("MatMul", q, b.transpose(k, 0, 1, 3, 2)))
+    context = b.transpose(b.node("MatMul", weights, v), 0, 2, 1, 3)
+    result = b.fused({b.reshape(context, 0, 0, 6 * PAIRS): 3})
+    turned = [node for node in result.graph.node if node.op_type == "RotaryEmbedding"]
+    assert [node.input[0] for node in turned] == ["x1", "x2"]
+    assert only(result, "Attention").input == [*(node.output[0] for node in turned), "x3"]

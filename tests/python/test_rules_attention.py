@@ -6,6 +6,7 @@ import pytest
 from onnx import helper
 
 import onnxgraph
+from attention_support import Sketch
 from rule_support import Builder, all_nodes, assert_left_alone, assert_rewrites, operators, rewrite
 from support import MODELS
 
@@ -96,6 +97,50 @@ def test_the_projections_of_an_exported_vit_are_split(name, picker, simplified):
     result = assert_rewrites(model, "split-qkv-matmul")
     assert operators(result)["MatMul"] == operators(model)["MatMul"] + 4
     assert operators(result)[picker] <= operators(model)[picker] - 2
+
+
+def packed_block(b, style, miss=None):
+    """Attention whose packed projection is taken apart before the heads are cut."""
+    x = b.tensor("b", "s", 8)
+    count = 2 if style == "cross" else 3
+    if style == "gemm":
+        rows = b.reshape(x, -1, 8)
+        packed = b.node("Gemm", rows, b.weight(24, 8), b.weight(24), transB=1, name="m")
+        packed = b.reshape(packed, (x, 0), (x, 1), 24)
+    else:
+        packed = b.node("MatMul", x, b.weight(8, 8 * count), name="m")
+        packed = b.node("Add", packed, b.weight(8 * count)) if style != "slices" else packed
+    if style == "slices":
+        parts = [b.slice(packed, start, start + 8) for start in (16, 0, 8)]
+    elif style == "torch":
+        stacked = b.transpose(b.reshape(packed, 1, (x, 0), (x, 1), 3, 8), 3, 1, 2, 0, 4)
+        parts = unbind(b, b.node("Squeeze", stacked, b.ints([3])), 3)
+    else:
+        parts = b.node("Split", packed, axis=-1, num_outputs=count, outputs=count)
+    if style == "cross":
+        parts = [b.tensor("b", "t", 8), *parts]
+    if miss == "not all":
+        parts = [b.node("Relu", parts[0]), *parts[1:]]
+    q, k, v = (b.transpose(b.reshape(part, 0, 0, 2, 4), 0, 2, 1, 3) for part in parts)
+    weights = b.node("Softmax", b.node("MatMul", q, b.transpose(k, 0, 1, 3, 2)))
+    return {b.node("MatMul", weights, v): 4} | ({packed: 3} if miss == "needed elsewhere" else {})
+
+
+@pytest.mark.parametrize("style", ["gemm", "split", "slices", "torch", "cross"])
+def test_a_projection_that_feeds_attention_is_split(style):
+    b = Sketch()
+    result = b.fused(packed_block(b, style), tolerance=1e-4, alone="split-qkv-matmul")
+    assert {"m", "m_1"} <= set(names(result))
+    assert operators(result)["MatMul"] == (4 if style == "cross" else 5)
+    assert not {"Gemm", "Split", "Slice", "Squeeze"} & set(operators(result))
+
+
+@pytest.mark.parametrize("miss", ["not all", "needed elsewhere"])
+def test_a_projection_that_would_stay_is_left_with_the_reason(miss):
+    b = Sketch()
+    result = b.fused(packed_block(b, "split", miss), alone="split-qkv-matmul")
+    assert operators(result)["MatMul"] == 3
+    assert miss in b.reasons()
 
 
 # rebuild-attention

@@ -39,6 +39,16 @@ static ogi_dim merge_axes(struct ogi_run *run, const struct ogi_fact *frame, int
     return ogi_dims_product(run, wanted + first, end - first);
 }
 
+/* Whether the last two axes of a frame are queries and keys. It has as many elements as `dims`. */
+static bool has_matrices(struct ogi_run *run, const struct ogi_fact *frame, const ogi_dim *dims)
+{
+    int lead = frame->rank - 2;
+    return lead >= 0 && ogi_dim_equal(frame->dims[lead], dims[2]) &&
+           (ogi_dim_equal(frame->dims[lead + 1], dims[3]) ||
+            ogi_dim_equal(ogi_dims_product(run, frame->dims, lead),
+                          ogi_dims_product(run, dims, 2)));
+}
+
 const char *ogi_build_for_heads(const struct ogi_sizes *sizes, const struct ogi_attention *block,
                                 const struct ogi_score_step *step)
 {
@@ -50,8 +60,7 @@ const char *ogi_build_for_heads(const struct ogi_sizes *sizes, const struct ogi_
     ogi_dim dims[] = {block->dims[OGI_BATCH], block->dims[OGI_HEAD], block->dims[OGI_TOKEN],
                       block->key_count};
     int lead = frame->rank - 2;
-    if (block->is_regrouped && !(lead >= 0 && ogi_dim_equal(frame->dims[lead], dims[2]) &&
-                                 ogi_dim_equal(frame->dims[lead + 1], dims[3])))
+    if (block->is_regrouped && !has_matrices(run, frame, dims))
         return ogi_build_reshape(
             sizes, ogi_build_expand(sizes, step->value, frame->dims, frame->rank), dims, 4);
 

@@ -67,11 +67,23 @@ static bool take_survey(const struct finder *finder, struct survey *survey)
                    &survey->context);
 }
 
-static bool is_like_product(const struct survey *survey, const struct extent *scores)
+static bool has_rows_of_product(const struct survey *survey, const struct extent *scores)
 {
     return ogi_dim_equal(scores->count, survey->product.count) &&
-           ogi_dim_equal(scores->rows, survey->product.rows) &&
-           ogi_dim_equal(scores->columns, survey->product.columns);
+           ogi_dim_equal(scores->rows, survey->product.rows);
+}
+
+/* Whether the Softmax and the second product see the rows that the first one made. */
+static bool keeps_rows(const struct finder *finder, const struct survey *survey)
+{
+    ogi_dim keys = survey->product.columns;
+    /* A mask may call that count by another name, but a MatMul runs only if it is the values'. */
+    bool has_columns = ogi_dim_equal(survey->weights.columns, keys) ||
+                       (og_node_is(finder->block->context, "MatMul") &&
+                        ogi_dim_equal(survey->operands[OGI_VALUES].rows, keys));
+    return has_columns && has_rows_of_product(survey, &survey->weights) &&
+           (ogi_dim_equal(survey->softmax.columns, keys) ||
+            has_rows_of_product(survey, &survey->softmax));
 }
 
 /* How many neighbours in the product's stack share a matrix of the operand; 0 if it is not so. */
@@ -147,8 +159,7 @@ static bool split_whole_stack(const struct finder *finder, const struct survey *
     struct ogi_attention *block = finder->block;
     ogi_dim heads = choose_heads(finder, survey);
     ogi_dim batch;
-    if (!is_like_product(survey, &survey->weights) ||
-        !ogi_dim_equal(survey->softmax.columns, survey->product.columns) ||
+    if (!keeps_rows(finder, survey) ||
         !ogi_dim_equal(survey->context.count, survey->product.count) ||
         !ogi_divides_evenly(finder->run, survey->product.count, heads, &batch))
         return false;

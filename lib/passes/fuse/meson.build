@@ -13,6 +13,7 @@ lib_sources += files(
   'norm_weights.c',
   'origin.c',
   'origin_view.c',
+  'repetition.c',
   'rotary_embedding.c',
   'sizes.c',
   'swish.c',

@@ -117,6 +117,12 @@ ogi_dim ogi_dim_from_end(const struct ogi_fact *fact, int back)
                                 : ogi_dim_of(1);
 }
 
+int64_t ogi_row_width(const struct ogi_fact *fact)
+{
+    ogi_dim width = ogi_dim_from_end(fact, 1);
+    return ogi_dim_is_number(width) && width.number <= INT32_MAX ? width.number : 0;
+}
+
 /* The length of an output along an axis, or -1. */
 static int64_t length_of(struct ogi_run *run, const og_node *node, size_t port, int64_t axis)
 {

@@ -27,6 +27,8 @@ bool ogi_divides_evenly(struct ogi_run *run, ogi_dim whole, ogi_dim part, ogi_di
 bool ogi_has_dims(const struct ogi_fact *fact, const ogi_dim *dims, int rank);
 /* The size of the axis that is `back` from the end (1: the last), as broadcasting sees it. */
 ogi_dim ogi_dim_from_end(const struct ogi_fact *fact, int back);
+/* The size of the last axis, or 0 unless it is fixed and fits 32 bits. */
+int64_t ogi_row_width(const struct ogi_fact *fact);
 
 /* `count` of the `size` positions along an axis of input 0, from `start` on, `step` apart. */
 struct ogi_pick {

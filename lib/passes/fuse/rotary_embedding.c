@@ -6,15 +6,14 @@
  *     join(a * cos - b * sin, a * sin + b * cos)
  */
 #include "passes/fuse/origin.h"
+#include "passes/fuse/repetition.h"
 #include "passes/fuse/sizes.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum {
-    ROTARY_OPSET = 23,
-    MOST_VISITS = 64,    /* of nodes, to prove that a table repeats */
-    MOST_COMPARED = 1024 /* features */
+    ROTARY_OPSET = 23
 };
 
 struct rotation {
@@ -36,11 +35,9 @@ static const struct ogi_fact *fact_of(const struct rotation *rotation, const cha
     return ogi_facts_get(rotation->run->facts, rotation->graph, value ? value : "");
 }
 
-/* The size of the last axis, or 0. */
 static int64_t width_of(const struct rotation *rotation, const char *value)
 {
-    ogi_dim width = ogi_dim_from_end(fact_of(rotation, value), 1);
-    return ogi_dim_is_number(width) && width.number <= INT32_MAX ? width.number : 0;
+    return ogi_row_width(fact_of(rotation, value));
 }
 
 /* Trace `count` features back until their rows have at least `width`. */
@@ -81,125 +78,14 @@ static bool read_join(struct rotation *rotation, const og_node *concat)
            width == width_of(rotation, og_node_input(concat, 1));
 }
 
-struct proof {
-    const struct rotation *rotation;
-    int64_t distance;
-    int visits;
-    og_status status;
-};
-
-static bool constant_repeats(struct proof *proof, const og_tensor *tensor)
-{
-    size_t half = (size_t)proof->distance;
-    uint64_t count = og_tensor_count(tensor);
-    if (2 * half > MOST_COMPARED || count % (2 * half) != 0 || og_tensor_is_sparse(tensor))
-        return false;
-    double numbers[MOST_COMPARED];
-    size_t most = MOST_COMPARED - MOST_COMPARED % (2 * half);
-    for (uint64_t first = 0; first < count; first += most) {
-        size_t length = count - first < most ? count - first : most;
-        if (proof->status == OG_OK)
-            proof->status = og_tensor_read_doubles(tensor, first, numbers, length);
-        if (proof->status != OG_OK)
-            return false;
-        for (size_t i = 0; i < length; i += 2 * half)
-            if (memcmp(numbers + i, numbers + i + half, half * sizeof *numbers) != 0)
-                return false;
-    }
-    return true;
-}
-
-/* Whether the node makes two of each run of `distance` elements of input 0. */
-static bool doubles_runs(const struct proof *proof, const og_node *node)
-{
-    struct ogi_run *run = proof->rotation->run;
-    const struct ogi_fact *input = ogi_facts_input(run->facts, node, 0);
-    const struct ogi_fact *output = ogi_facts_output(run->facts, node, 0);
-    bool joins_twins = og_node_is(node, "Concat") && og_node_input_count(node) == 2 &&
-                       strcmp(og_node_input(node, 0), og_node_input(node, 1)) == 0;
-    if (!joins_twins && !ogi_node_is_one_of(node, OP_TYPES("Expand", "Tile")))
-        return false;
-    ogi_dim length = ogi_dim_of(1);
-    for (int back = 1; back <= output->rank; back++) {
-        ogi_dim size = ogi_dim_from_end(input, back);
-        length = ogi_dim_multiply(run->algebra, length, size);
-        if (!ogi_dim_equal(size, ogi_dim_from_end(output, back)))
-            return ogi_dim_is(length, proof->distance) &&
-                   ogi_dim_equal(ogi_dim_add(run->algebra, size, size),
-                                 ogi_dim_from_end(output, back));
-    }
-    return false;
-}
-
-/* Whether the node takes whole rows of input 0. */
-static bool moves_rows(struct ogi_run *run, const og_node *node)
-{
-    int last = ogi_facts_input(run->facts, node, 0)->rank - 1;
-    struct ogi_slice slice;
-    if (og_node_is(node, "Transpose"))
-        return last >= 0 && ogi_get_perm(run, node, &slice.axes) && slice.axes.at[last] == last;
-    if (og_node_is(node, "Gather")) {
-        int64_t axis = og_node_get_int(node, "axis", 0);
-        return last >= 0 && axis != -1 && axis != last;
-    }
-    if (!og_node_is(node, "Slice"))
-        return ogi_node_is_one_of(node, OP_TYPES("Expand", "Tile"));
-    if (!ogi_get_ints(run, node, "axes", 3, &slice.axes) ||
-        !ogi_get_ints(run, node, NULL, 4, &slice.steps))
-        return false;
-    /* The rows keep their width, so a Slice along them could only reverse them. */
-    return ogi_ints_are(&slice.steps, 1);
-}
-
-/* Whether each run of `distance` elements of a value is followed by a copy of itself. */
-static bool repeats(struct proof *proof, const char *value)
-{
-    const struct rotation *rotation = proof->rotation;
-    const og_tensor *constant = value ? og_graph_get_constant(rotation->graph, value) : NULL;
-    if (constant)
-        return constant_repeats(proof, constant);
-    const og_node *node = value ? og_graph_get_prev_node(rotation->graph, value) : NULL;
-    if (!ogi_has_input(node, 0) || ++proof->visits > MOST_VISITS)
-        return false;
-    if (doubles_runs(proof, node))
-        return true;
-    const char *input = og_node_input(node, 0);
-    if (ogi_keeps_elements(rotation->run, node) ||
-        ogi_node_is_one_of(node, OP_TYPES("Cos", "Sin", "Cast", "CastLike", "Neg")))
-        return repeats(proof, input);
-
-    int64_t width = width_of(rotation, value);
-    if (!width || width % (2 * proof->distance) != 0)
-        return false;
-    if (width_of(rotation, input) == width && moves_rows(rotation->run, node))
-        return repeats(proof, input);
-    const char *second = og_node_input(node, 1);
-    bool follows_second = og_node_is(node, "MatMul")
-                              ? fact_of(rotation, second)->rank >= 2
-                              : og_node_is(node, "Gather") && !moves_rows(rotation->run, node) &&
-                                    fact_of(rotation, input)->rank >= 1;
-    if (follows_second)
-        return width_of(rotation, second) == width && repeats(proof, second);
-    if (!ogi_node_is_one_of(node, OP_TYPES("Add", "Sub", "Mul", "Div", "Where")))
-        return false;
-    for (size_t port = 0; port < og_node_input_count(node); port++) {
-        input = og_node_input(node, port);
-        if (width_of(rotation, input) != 1 &&
-            (width_of(rotation, input) != width || !repeats(proof, input)))
-            return false;
-    }
-    return true;
-}
-
 static bool holds_angles_twice(const struct rotation *rotation, const char *table)
 {
-    struct ogi_run *run = rotation->run;
-    struct proof proof = {rotation, rotation->is_interleaved ? 1 : rotation->pairs, 0, OG_OK};
-    if (width_of(rotation, table) == 2 * rotation->pairs && repeats(&proof, table))
+    int64_t distance = rotation->is_interleaved ? 1 : rotation->pairs;
+    if (width_of(rotation, table) == 2 * rotation->pairs &&
+        ogi_holds_runs_twice(rotation->run, rotation->graph, table, distance))
         return true;
-    if (run->lapse == OG_OK)
-        run->lapse = proof.status;
-    ogi_decline(run, rotation->end, "'%s' is not proven to be the same for both of a pair", table);
+    ogi_decline(rotation->run, rotation->end,
+                "'%s' is not proven to be the same for both of a pair", table);
     return false;
 }
 
@@ -398,25 +284,75 @@ static const char *build_input(const struct rotation *rotation, const struct ogi
     return ogi_build_reshape(sizes, value, dims, axes.heads == 3 ? 4 : 3);
 }
 
+static const int64_t tokens_for_heads[] = {0, 2, 1, 3};
+
+/*
+ * The value whose heads a Transpose put before its tokens to make x, or NULL. Turning that instead
+ * lets Attention take rows, so that the Transposes and Reshapes around it go.
+ */
+static const char *find_tokens_first(const struct rotation *rotation, struct arrangement axes)
+{
+    const og_node *node = ogi_local_producer(rotation->graph, rotation->x.value);
+    const struct ogi_fact *x = fact_of(rotation, rotation->x.value);
+    ogi_dim dims[OGI_MAX_RANK];
+    struct ogi_ints perm;
+    return axes.heads == 3 && og_node_is(node, "Transpose") &&
+                   ogi_get_perm(rotation->run, node, &perm) && perm.count == 4 &&
+                   memcmp(perm.at, tokens_for_heads, sizeof tokens_for_heads) == 0 &&
+                   rotation->x.width == 2 * rotation->pairs &&
+                   ogi_has_dims(x, dims, with_width(rotation->x_frame, rotation->x.width, dims)) &&
+                   ogi_has_dims(x, dims, with_width(rotation->frame, rotation->x.width, dims)) &&
+                   ogi_dim_is_number(dims[1])
+               ? og_node_input(node, 0)
+               : NULL;
+}
+
+static const char *build_rows(const struct ogi_sizes *sizes, const char *tokens_first)
+{
+    const ogi_dim *dims = ogi_built_fact(sizes->run, tokens_first)->dims;
+    const ogi_dim rows[] = {dims[0], dims[1], ogi_dims_product(sizes->run, dims + 2, 2)};
+    return ogi_build_reshape(sizes, tokens_first, rows, 3);
+}
+
+static const char *build_heads(const struct ogi_sizes *sizes, const char *rows,
+                               const char *tokens_first)
+{
+    rows = ogi_build_reshape(sizes, rows, ogi_built_fact(sizes->run, tokens_first)->dims, 4);
+    return ogi_build(sizes->run, "heads", "Transpose",
+                     ARGS(VALUE(rows), INTS("perm", tokens_for_heads, 4)));
+}
+
 static void replace(const struct rotation *rotation, struct arrangement axes)
 {
     struct ogi_run *run = rotation->run;
     struct ogi_sizes sizes = {
         run, 3, {rotation->x.value, rotation->tables[0], rotation->tables[1]}};
-    const char *x = build_input(rotation, &sizes, axes);
+    const char *tokens_first = find_tokens_first(rotation, axes);
+    if (tokens_first)
+        sizes.sources[0] = tokens_first;
+    const char *x =
+        tokens_first ? build_rows(&sizes, tokens_first) : build_input(rotation, &sizes, axes);
     const char *cos = build_table(rotation, &sizes, axes, 0);
     const char *sin = build_table(rotation, &sizes, axes, 1);
     char name[OGI_MESSAGE_SIZE];
     (void)snprintf(name, sizeof name, "%s_rotary", run->subject);
-    og_node *node = ogi_build_node(
-        run, &(struct ogi_node_spec){"RotaryEmbedding", ARGS(VALUE(x), VALUE(cos), VALUE(sin)),
-                                     .name = name});
-    if (!node)
-        return;
+    og_operand operands[5] = {VALUE(x), VALUE(cos), VALUE(sin)};
+    const og_operand interleaved = INTEGER("interleaved", 1);
+    const og_operand heads =
+        INTEGER("num_heads", ogi_dim_from_end(rotation->frame, axes.heads).number);
+    size_t count = 3;
     if (rotation->is_interleaved)
-        og_node_set_int(node, "interleaved", 1);
-    if (axes.heads != 3)
-        og_node_set_int(node, "num_heads", ogi_dim_from_end(rotation->frame, axes.heads).number);
+        operands[count++] = interleaved;
+    if (axes.heads != 3 || tokens_first)
+        operands[count++] = heads;
+    const char *result =
+        og_node_output(ogi_build_node(run, &(struct ogi_node_spec){"RotaryEmbedding", operands,
+                                                                   count, .name = name}),
+                       0);
+    if (!result)
+        return;
+    if (tokens_first)
+        result = build_heads(&sizes, result, tokens_first);
 
     /* A Concat may go on with features that are not turned. */
     bool has_rest = og_node_input_count(rotation->end) > 2;
@@ -424,7 +360,7 @@ static void replace(const struct rotation *rotation, struct arrangement axes)
     ogi_dim dims[OGI_MAX_RANK];
     bool ends_in_pairs = rotation->is_interleaved && !rotation->are_doubled;
     int rank = with_width(old, ends_in_pairs ? 2 : 2 * rotation->pairs, dims);
-    const char *result = ogi_build_reshape(&sizes, og_node_output(node, 0), dims, rank);
+    result = ogi_build_reshape(&sizes, result, dims, rank);
     if (!has_rest) {
         ogi_put_results(run, rotation->end, &result, 1);
     } else if (result) {

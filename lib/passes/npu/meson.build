@@ -5,6 +5,7 @@ lib_sources += files(
   'gathers_to_split.c',
   'int32_topk.c',
   'layout.c',
+  'projection.c',
   'rebuild_attention.c',
   'reflect_pad_to_slices.c',
   'region.c',

@@ -37,16 +37,7 @@ static const char *add_projection(const struct builder *builder, const char *par
                                   int64_t width)
 {
     struct ogi_run *run = builder->run;
-    const char *weight = og_tensor_name(projection->weight);
-    if (projection->is_transposed || width != projection->width) {
-        struct ogi_array array = {0};
-        og_status status = ogi_array_of_tensor(&array, projection->weight);
-        if (status == OG_OK && projection->is_transposed)
-            status = ogi_array_transpose(&array, &array, (const int64_t[]){1, 0});
-        if (status == OG_OK)
-            status = ogi_array_slice(&array, &array, 1, projection->first, width, 1);
-        weight = ogi_add_result(run, "weight", status, &array);
-    }
+    const char *weight = ogi_add_projection_weight(run, projection, width);
     const char *bias = !projection->bias ? add_filled(builder, "bias", 0, &width, 1)
                        : width == projection->width
                            ? og_tensor_name(projection->bias)

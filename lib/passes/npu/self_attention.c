@@ -2,35 +2,6 @@
 
 #include <math.h>
 
-static bool read_projection(og_graph *graph, const char *value, struct ogi_projection *projection)
-{
-    const og_node *node = ogi_local_producer(graph, value);
-    *projection = (struct ogi_projection){0};
-    if (og_node_is(node, "Add")) {
-        size_t port = og_node_constant(node, 1) ? 1 : 0;
-        projection->bias = og_node_constant(node, port);
-        node = ogi_producer(node, 1 - port, "MatMul");
-        if (!projection->bias)
-            return false;
-    } else if (og_node_is(node, "Gemm")) {
-        projection->bias = og_node_constant(node, 2);
-        if (og_node_get_int(node, "transA", 0) || og_node_get_float(node, "alpha", 1) != 1 ||
-            og_node_get_float(node, "beta", 1) != 1 || ogi_has_input(node, 2) != !!projection->bias)
-            return false;
-        projection->is_transposed = og_node_get_int(node, "transB", 0);
-    } else if (!og_node_is(node, "MatMul")) {
-        return false;
-    }
-    projection->input = og_node_input(node, 0);
-    projection->weight = og_node_constant(node, 1);
-    if (og_tensor_rank(projection->weight) != 2 || !ogi_has_input(node, 0))
-        return false;
-    projection->depth = og_tensor_dims(projection->weight)[projection->is_transposed];
-    projection->width = og_tensor_dims(projection->weight)[!projection->is_transposed];
-    return !projection->bias || (og_tensor_rank(projection->bias) == 1 &&
-                                 og_tensor_dims(projection->bias)[0] == projection->width);
-}
-
 static bool same_elements(struct ogi_run *run, og_graph *graph, const char *a, const char *b)
 {
     return strcmp(ogi_before_reshapes(run, graph, a), ogi_before_reshapes(run, graph, b)) == 0;
@@ -69,7 +40,7 @@ static const char *find_heads(struct ogi_run *run, struct ogi_self_attention *bl
                                   rows->scale};
     for (int hop = 0; rows->value && hop < OGI_MOST_HOPS && ogi_columns_step(run, graph, &columns);)
         hop++;
-    if (!read_projection(graph, columns.value, projection) || columns.step != 1 ||
+    if (!ogi_read_projection(graph, columns.value, projection) || columns.step != 1 ||
         columns.width != projection->width || (which == OGI_VALUES && columns.scale != 1))
         return "its heads are not cut straight from dense layers with constant weights";
     projection->first = columns.start;
@@ -93,7 +64,7 @@ static bool closes_block(struct ogi_run *run, struct ogi_self_attention *block, 
         const char *projected = ogi_before_reshapes(run, graph, og_node_input(end, port));
         block->end = end;
         block->residual = og_node_input(end, 1 - port);
-        if (read_projection(graph, projected, &block->output) &&
+        if (ogi_read_projection(graph, projected, &block->output) &&
             same_elements(run, graph, block->output.input, og_node_output(block->core.joined, 0)) &&
             block->output.depth == block->dims[OGI_HEAD] * block->dims[OGI_FEATURE] &&
             result->rank >= 1 && ogi_dim_is(ogi_dim_from_end(result, 1), block->output.width))

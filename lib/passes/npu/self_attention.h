@@ -3,17 +3,7 @@
 #define OGI_PASSES_NPU_SELF_ATTENTION_H
 
 #include "passes/fuse/attention.h"
-
-/* Columns `first` onwards of input * weight + bias. */
-struct ogi_projection {
-    const char *input;
-    const og_tensor *weight;
-    const og_tensor *bias; /* may be NULL */
-    bool is_transposed;
-    int64_t first;
-    int64_t depth;
-    int64_t width; /* of the whole weight */
-};
+#include "passes/npu/projection.h"
 
 struct ogi_self_attention {
     struct ogi_attention core;

@@ -1,8 +1,10 @@
 /*
  * One MatMul whose result is reshaped, transposed and then taken apart along one axis becomes
- * a branch for each part, with its own columns of the weight.
+ * a branch for each part, with its own columns of the weight. Where the parts are taken before the
+ * heads are cut, the attention block that they feed shows them; see projection.c.
  */
 #include "passes/fuse/attention.h"
+#include "passes/npu/projection.h"
 #include "passes/npu/region.h"
 
 enum {
@@ -215,6 +217,8 @@ static void add_branch(struct ogi_run *run, const struct fused *fused, const cha
 
 static og_status visit(struct ogi_run *run, og_node *node)
 {
+    if (og_node_is(node, "Softmax"))
+        return ogi_split_projection(run, node);
     struct fused fused = {0};
     if (!find_trunk(run, node, &fused))
         return OG_OK;
@@ -241,6 +245,6 @@ const struct og_pass ogi_pass_split_qkv_matmul = {
     .flags = OG_PASS_EXACT,
     .group = "npu",
     .runs_by_default = true,
-    .op_types = OP_TYPES("MatMul"),
+    .op_types = OP_TYPES("MatMul", "Softmax"),
     .visit_node = visit,
 };
