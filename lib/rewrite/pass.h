@@ -62,6 +62,8 @@ struct og_pass {
     bool believes_declarations;
     /* Its rules are a user's: a refusal is a failure, and none replaces its own result. */
     bool insists;
+    /* Knowing less of the sizes, it would write more nodes, so it waits for the shared symbols. */
+    bool wants_shared_symbols;
 };
 
 #define OP_TYPES(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -34,6 +34,7 @@ struct team {
     struct ogi_map turns;
     bool is_in_function;
     bool keeps_symbols_apart;
+    bool will_share_symbols; /* in later rounds */
 };
 
 static const og_pass *turn_to(struct ogi_run *run, struct member *member)
@@ -45,7 +46,8 @@ static const og_pass *turn_to(struct ogi_run *run, struct member *member)
 
 static bool is_present(const struct team *team, const struct member *member)
 {
-    return !team->is_in_function || member->pass->enters_functions;
+    return (!team->is_in_function || member->pass->enters_functions) &&
+           !(team->will_share_symbols && member->pass->wants_shared_symbols);
 }
 
 static bool wants(const og_pass *pass, const og_node *node)
@@ -232,12 +234,13 @@ static og_status run_warily(struct ogi_run *run, struct team *team)
         !team->members->pass->insists)
         TRY(ogi_list_shared_symbols(run->model, symbols));
     team->keeps_symbols_apart = is_forbidden || *symbols;
+    team->will_share_symbols = *symbols;
     TRY(run_rounds(run, team));
     if (!*symbols)
         return OG_OK;
 
     size_t rewrites = run->rewrites;
-    team->keeps_symbols_apart = false;
+    team->keeps_symbols_apart = team->will_share_symbols = false;
     TRY(run_rounds(run, team));
     run->has_relied_on_symbols = run->rewrites != rewrites;
     run->pass = NULL;

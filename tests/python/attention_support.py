@@ -80,11 +80,12 @@ class Sketch(Builder):
             for name, (dims, dtype, make) in self.makers.items()
         }
 
-    def fused(self, outputs, sizes=SIZES, tolerance=1e-5, alone=None):
+    def fused(self, outputs, sizes=SIZES, tolerance=1e-5, alone=None, **options):
         """Fuse, or run one pass alone. The result is valid and gives the same outputs."""
         model = self.finish(**outputs)
         ours = onnxgraph.from_onnx(model)
-        self.said = ours.run_passes([alone], explain=True) if alone else ours.fuse(explain=True)
+        options["explain"] = True
+        self.said = ours.run_passes([alone], **options) if alone else ours.fuse(**options)
         result = ours.to_onnx()
         onnx.checker.check_model(result, full_check=True)
         self.checked = []
@@ -95,6 +96,10 @@ class Sketch(Builder):
             assert_close(run_model(result, feeds), expected, tolerance)
             self.checked.append((feeds, expected))
         return result
+
+    def assumptions(self):
+        """Those of a pass, which leaves out that about shared symbols."""
+        return [note for note in self.said.notes if note.kind == "assumption" and note.pass_name]
 
     def reasons(self):
         return " ".join(note.message for note in self.said.notes)

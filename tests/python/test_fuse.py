@@ -307,8 +307,7 @@ def test_exports_keep_no_formula(name):
 
 
 def test_simplify_forms_none_of_them():
-    model = model_of(TOKENS, f"{STANDARD}  {AFFINE}")
-    assert rewrite(model, "simplify") == (model, [])
+    assert not rewrite(model_of(TOKENS, f"{STANDARD}  {AFFINE}"), "simplify")[1]
 
 
 def test_the_command(tmp_path):

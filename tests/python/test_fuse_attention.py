@@ -104,7 +104,7 @@ def test_masks_keep_their_meaning_on_rows_that_see_nothing(masking, shape):
     result = b.fused({b.node("MatMul", weights, v): 4})
     the_attention(result)
     assert "MatMul" not in operators(result)
-    assert "assumption" not in [note.kind for note in b.said.notes]
+    assert not b.assumptions()
     # The standard agrees with the runtime.
     feeds, expected = b.checked[0]
     with np.errstate(over="ignore"):
@@ -284,6 +284,17 @@ def test_batches_of_different_names_may_broadcast(b1, b2):
     the_attention(b.fused({context: 4}, [{**SIZES[0], "b": b1, "b2": b2}]))
 
 
+def test_batches_of_one_name_may_broadcast_without_shared_symbols():
+    b = Sketch()
+    q, k, v = stacks(b)
+    outputs = {b.node("MatMul", softmax(b, scores_of(b, q, k)), v): 4}
+    assert list(operators(b.fused(outputs))) == ["Attention"]
+    assert "share a symbol" in b.reasons()
+    b.makers[q] = (1, HEADS, "s", SIZE), *b.makers[q][1:]
+    the_attention(b.fused(outputs, no_shared_symbols=True))
+    assert "share a symbol" not in b.reasons()
+
+
 def test_learned_queries_and_a_temperature_for_each_head():
     b = Sketch()
     _, k, v = stacks(b)
@@ -325,7 +336,7 @@ def test_a_shallow_fill_before_a_bias_is_an_assumption():
     the_attention(
         b.fused({b.node("MatMul", softmax(b, b.node("Add", scores, b.tensor("t"))), v): 4})
     )
-    assert [note.kind for note in b.said.notes] == ["assumption"]
+    assert len(b.assumptions()) == 1
 
 
 # Each takes scores and gives weights; then what --explain must say.

@@ -12,7 +12,7 @@ BERT = MODELS / "bert.onnx"
 
 
 def test_every_pass_is_listed_and_documented():
-    page = (ROOT / "docs" / "passes.md").read_text()
+    page = "".join((ROOT / "docs" / name).read_text() for name in ("passes.md", "fuse.md"))
     for each in onnxgraph.passes():
         assert re.fullmatch("[a-z0-9-]+", each.name)
         assert f"| `{each.name}` |" in page or f"### {each.name}\n" in page

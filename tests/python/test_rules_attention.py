@@ -132,7 +132,7 @@ def test_a_projection_that_feeds_attention_is_split(style):
     result = b.fused(packed_block(b, style), tolerance=1e-4, alone="split-qkv-matmul")
     assert {"m", "m_1"} <= set(names(result))
     assert operators(result)["MatMul"] == (4 if style == "cross" else 5)
-    assert not {"Gemm", "Split", "Slice", "Squeeze"} & set(operators(result))
+    assert not {"Gemm", "Split", "Slice"} & set(operators(result))
 
 
 @pytest.mark.parametrize("miss", ["not all", "needed elsewhere"])

@@ -319,4 +319,5 @@ const struct og_pass ogi_pass_fuse_attention = {
     .op_types = OP_TYPES("Softmax"),
     .visit_node = visit,
     .enters_functions = true,
+    .wants_shared_symbols = true,
 };

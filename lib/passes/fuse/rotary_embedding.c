@@ -292,8 +292,9 @@ static const int64_t tokens_for_heads[] = {0, 2, 1, 3};
  */
 static const char *find_tokens_first(const struct rotation *rotation, struct arrangement axes)
 {
-    const og_node *node = ogi_local_producer(rotation->graph, rotation->x.value);
-    const struct ogi_fact *x = fact_of(rotation, rotation->x.value);
+    const char *value = ogi_before_reshapes(rotation->run, rotation->graph, rotation->x.value);
+    const og_node *node = ogi_local_producer(rotation->graph, value);
+    const struct ogi_fact *x = fact_of(rotation, value);
     ogi_dim dims[OGI_MAX_RANK];
     struct ogi_ints perm;
     return axes.heads == 3 && og_node_is(node, "Transpose") &&
@@ -436,4 +437,5 @@ const struct og_pass ogi_pass_fuse_rotary_embedding = {
     .op_types = OP_TYPES("Add", "Concat"),
     .visit_node = visit,
     .enters_functions = true,
+    .wants_shared_symbols = true,
 };
