@@ -82,7 +82,7 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="take the pretrained models")
     parser.add_argument("--parts", type=int, default=3)
     parser.add_argument("--tool", type=Path, help="a built command, in place of a release build")
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     tool = arguments.tool or release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     exports = select(arguments.patterns, arguments.full)
     if arguments.job == "profile":

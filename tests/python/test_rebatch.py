@@ -123,7 +123,40 @@ def test_a_mean_over_a_size_does_not_grow_with_the_batch():
     assert_maps(built(text), samples(built(text)))
 
 
+def open_mask(text, rows, first=0):
+    """`columns` counts along x, and `length` is its size, as where exporters build a mask."""
+    return built(
+        f"""g (float[2,t] x) => (float[2,t] y) {{
+        s = Shape(x) length = Gather(s, one) columns = Range(first, length, one) {text} }}""",
+        one=1,
+        first=first,
+        rows=rows,
+        flat=[-1],
+        last=[2],
+    )
+
+
+FLAT_MASK = "f = Reshape(x, flat) o = Mul(rows, length) i = Add(columns, o) [mix] y = Gather(f, i)"
+TUPLE_MASK = """t = Shape<start = 1>(x) wide = Concat<axis = 0>(last, t)
+    r = Expand(rows, wide) c = Expand(columns, wide) a = Unsqueeze(r, last)
+    b = Unsqueeze(c, last) i = Concat<axis = -1>(a, b) [mix] y = GatherND(x, i)"""
+
+
+POSITIONS = "p = Add(columns, rows) f = Cast<to = 1>(p) w = Softmax(f) [mix] y = Add(x, w)"
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(("text", "second"), [(FLAT_MASK, 1), (TUPLE_MASK, 1), (POSITIONS, 0)])
+def test_a_mask_for_two_samples_of_any_length(text, second, symbolic):
+    groups = [{"x": x} for x in np.arange(30, dtype="f").reshape(3, 2, 5)]
+    assert_maps(open_mask(text, [[0], [second]]), groups, symbolic)
+
+
 REFUSED = {
+    "other positions": open_mask(POSITIONS, [[0], [1]]),
+    "swapped rows": open_mask(FLAT_MASK, [[1], [0]]),
+    "first row twice": open_mask(TUPLE_MASK, [[0], [0]]),
+    "into the row before": open_mask(FLAT_MASK, [[0], [1]], first=-1),
     "softmax": built(MIXING),
     "sum": built("g (float[1,3] x) => (float y) { [mix] y = ReduceSum<keepdims = 0>(x) }"),
     "joined": built("g (float[1,3] x) => (float[2,3] y) { [mix] y = Concat<axis = 0>(x, x) }"),

@@ -176,6 +176,19 @@ void ogi_batch_conform_input(struct ogi_batch *batch, size_t index, struct ogi_b
 /* The first of the `count` leading axes that is as long as the old batch, or -1. */
 int ogi_batch_sized_axis(const struct ogi_batch *batch, const struct ogi_fact *old, int count);
 
+/* Values that cannot be computed now (steps.c) */
+
+struct ogi_batch_step {
+    /* What each position adds to the one before; unknown unless that is proven to be the same. */
+    ogi_dim size;
+    /* This is about the elements. */
+    bool is_never_negative;
+};
+
+/* Along an axis of a shared value, for this entry of its last axis, or with -1 for all. */
+struct ogi_batch_step ogi_batch_step_along(struct ogi_batch *batch, struct ogi_batch_value value,
+                                           int axis, int64_t entry);
+
 /* Labels (labels.c) */
 
 /* For each input of the current node, all -1. NULL after a failure. */

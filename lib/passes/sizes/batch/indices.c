@@ -97,7 +97,8 @@ static struct ogi_batch_value plain_indices(struct ogi_batch *batch, struct ogi_
                                             const ogi_dim *sizes, int depth)
 {
     struct ogi_run *run = batch->run;
-    bool is_plain = !ogi_batch_is_sound(batch) ||
+    /* Indices that span several samples have been shown to, wherever they are shifted. */
+    bool is_plain = !ogi_batch_is_sound(batch) || !ogi_dim_is(batch->old_size, 1) ||
                     (indices.role == OGI_SHARED && is_never_negative(batch, indices.name));
     if (indices.old->dtype != OG_INT64)
         indices.name =

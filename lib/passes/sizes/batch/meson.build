@@ -9,5 +9,6 @@ lib_sources += files(
   'products.c',
   'rebatch.c',
   'shapes.c',
+  'steps.c',
   'values.c',
 )

@@ -155,15 +155,22 @@ static og_status cut_constant(struct ogi_batch *batch, struct ogi_batch_value *v
     return OG_OK;
 }
 
-/* For a value with open sizes, which cannot be computed now. */
-static bool is_repeated_along(struct ogi_batch *batch, const char *name, int from_back)
+/*
+ * For a value with open sizes. An index of the first sample cannot be too large for its part, or
+ * that of the last would be out of range.
+ */
+static bool has_steps(struct ogi_batch *batch, struct ogi_batch_value value,
+                      struct ogi_batch_place place, const ogi_dim *steps, int step_count)
 {
-    const og_node *producer = og_graph_get_prev_node(batch->run->graph, name);
-    if (!og_node_is(producer, "Expand"))
-        return og_node_is(producer, "ConstantOfShape");
-    const struct ogi_fact *data = ogi_facts_input(batch->run->facts, producer, 0);
-    return data->rank >= 0 &&
-           (data->rank < from_back || ogi_dim_is(data->dims[data->rank - from_back], 1));
+    if (!step_count)
+        return ogi_dim_is(ogi_batch_step_along(batch, value, place.axis, -1).size, 0);
+    for (int i = 0; i < step_count; i++) {
+        struct ogi_batch_step step = ogi_batch_step_along(batch, value, place.axis, i);
+        if (!ogi_dim_equal(step.size, steps[i]) ||
+            (!ogi_dim_is(steps[i], 0) && !step.is_never_negative))
+            return false;
+    }
+    return ogi_place_is_pure(place);
 }
 
 struct ogi_batch_value ogi_batch_first_sample(struct ogi_batch *batch, struct ogi_batch_value value,
@@ -180,8 +187,7 @@ struct ogi_batch_value ogi_batch_first_sample(struct ogi_batch *batch, struct og
     ogi_array_release(&array);
     if (status != OG_ERROR_UNSUPPORTED)
         ogi_rewrite_check(run, status);
-    else if (!step_count && ogi_dim_is_number(size) &&
-             is_repeated_along(batch, value.name, shape.rank - place.axis))
+    else if (ogi_dim_is_number(size) && has_steps(batch, value, place, steps, step_count))
         value.name = ogi_build(run, "sample", "Slice",
                                ARGS(VALUE(value.name), INTEGER("starts", 0),
                                     INTEGER("ends", size.number), INTEGER("axes", place.axis)));
