@@ -205,3 +205,15 @@ def test_lenient_sets_the_batch_all_the_same(tmp_path):
     assert "'mix'" in tool("edit", old, new, "--batch", 2, status=1).stderr and not new.exists()
     assert "no node is mended" in tool("edit", old, new, "--batch", 2, "--lenient").stderr
     assert shape(checked(new).graph.input[0]) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("case", "sizes", "status"), [("target", "3,2,4,4", 1), ("minus one", "3,4,6", 0)]
+)
+def test_a_shape_with_a_new_batch_points_to_the_batch_option(case, sizes, status, tmp_path):
+    old, new = tmp_path / "old.onnx", tmp_path / "new.onnx"
+    onnx.save(MENDED[case], old)
+    assert "set the batch" in tool("edit", old, new, "--input-shape", sizes, status=status).stderr
+    assert (
+        "set the batch" not in tool("edit", old, new, "--batch", 3, "--input-shape", sizes).stderr
+    )

@@ -6,6 +6,10 @@
 #include "ir/journal.h"
 #include "ir/type.h"
 
+#include <stdio.h>
+
+#define BATCH_HINT "to have nodes mended for a new batch, set the batch before any shape"
+
 enum {
     KNOWN_FLAGS = OG_SIZES_LENIENT | OG_SIZES_STALE | OG_SIZES_ANNOTATE
 };
@@ -22,6 +26,7 @@ struct resizing {
     bool is_lenient;
     /* A number has changed, so the numbers that other values declare may be wrong. */
     bool is_stale;
+    bool has_rebatched;
     struct ogi_former_sizes former;
     VECTOR(struct ogi_input_axis) batch_axes;
 };
@@ -267,6 +272,7 @@ static og_status set_batch(struct resizing *job, og_size size)
         is_read_by_recurrence(job->graph, og_type_name(first), 2))
         batch = og_type_dim(first, 1);
     if (batch > 0 && batch != size.number) {
+        job->has_rebatched = true;
         TRY(find_fixed_batch_axes(job, batch));
         TRY(job->batch_axes.count ? rebatch(job, size) : OG_OK);
     }
@@ -278,6 +284,35 @@ static og_status set_batch(struct resizing *job, og_size size)
         TRY(set_dimension(job, place, size));
     }
     return OG_OK;
+}
+
+/* A new shape may be meant as a new batch, though it mends no node. The old batch, or else -1. */
+static int64_t unmended_batch(const struct resizing *job)
+{
+    for (size_t i = 0; !job->has_rebatched && i < job->former.numbers.count; i++) {
+        const struct ogi_former_size *former = &job->former.numbers.items[i];
+        if (former->place.input == input_at(job, 0) && !former->place.axis &&
+            og_type_rank(former->place.input) > 1)
+            return former->number;
+    }
+    return -1;
+}
+
+static void warn_of_old_batch(struct resizing *job, int64_t batch)
+{
+    for (size_t i = 0; i < og_graph_declaration_count(job->graph, OG_OUTPUT); i++) {
+        const og_type *output = og_graph_declaration(job->graph, OG_OUTPUT, i);
+        if (og_type_rank(output) > 0 && og_type_dim(output, 0) == batch)
+            ogi_note(job->run, OG_NOTE_WARNING, og_type_name(output),
+                     "this output keeps its first dimension; " BATCH_HINT);
+    }
+}
+
+static og_status add_batch_hint(void)
+{
+    char cause[OGI_MESSAGE_SIZE];
+    (void)snprintf(cause, sizeof cause, "%s", og_error_message());
+    return ogi_fail(OG_ERROR_GRAPH, "%s; " BATCH_HINT, cause);
 }
 
 /* The whole job */
@@ -307,9 +342,13 @@ static og_status make_changes(struct resizing *job, const struct request *reques
         TRY(ogi_note_former_faults(model, &job->former));
     for (size_t i = 0; i < request->count; i++)
         TRY(make_change(job, &request->changes[i]));
-    TRY(ogi_refresh_declarations(model, job->is_lenient, job->is_stale));
-    if (request->count && !job->is_lenient)
-        TRY(ogi_require_runnable(model, &job->former));
+    og_status status = ogi_refresh_declarations(model, job->is_lenient, job->is_stale);
+    if (status == OG_OK && request->count && !job->is_lenient)
+        status = ogi_require_runnable(model, &job->former);
+    int64_t old_batch = unmended_batch(job);
+    TRY(status == OG_ERROR_GRAPH && old_batch > 0 ? add_batch_hint() : status);
+    if (old_batch > 0)
+        warn_of_old_batch(job, old_batch);
     return keeps_value_info ? OG_OK : og_graph_clear_value_info(job->graph);
 }
 
