@@ -152,7 +152,7 @@ const struct command split_command = {
     .example = "model.onnx part.onnx --parts 3",
     .options =
         (const struct command_option[]){
-            {"parts", "N", "Make so many balanced parts, cut where few bytes cross"},
+            {"parts", "N", "Make N balanced parts, cut where little crosses"},
             {"by", "COST", "Balance weights (the default) or macs"},
             {"at", "VALUES", "End parts at these values instead"},
             JSON_OPTION,
