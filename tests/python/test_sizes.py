@@ -89,6 +89,11 @@ def counting(count):
         (FIXED, "1,?,4"),
         (FIXED, "1,h,w"),
         (
+            """g (float[1,2,8] x) => (float[1,8] y) <int64[2] s = {1, 8}> {
+                p = MaxPool<kernel_shape = [2], strides = [2]>(x) [fold] y = Reshape(p, s) }""",
+            "1,2,t",
+        ),
+        (
             "g (float[1,3] x) => (float[1,3] y) <float[3] p = {1, 2, 3}> { [fold] y = Add(x, p) }",
             "1,t",
         ),
@@ -123,6 +128,13 @@ def test_a_size_may_be_open_if_some_other_number_runs(out):
     )
     tool("edit", parsed(out, text), out, "--input-shape", "1,t")
     assert run_model(out, {"x": np.ones((1, 12), np.float32)})["y"].shape == (1, 3, 4)
+
+
+def test_a_cache_and_its_mask_may_be_opened_together(out):
+    text = """g (float[1,5] new, float[1,4] past, float[1,9] mask) => (float[1,9] y) {
+        all = Concat<axis = 1>(past, new) y = Mul(all, mask) }"""
+    tool("edit", parsed(out, text), out, "--input-shape", "past=1,p,mask=1,t")
+    assert input_shapes(out) == [[1, 5], [1, "p"], [1, "t"]]
 
 
 def test_python_sets_sizes(out):

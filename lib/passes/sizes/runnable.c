@@ -103,14 +103,21 @@ static bool go_together(const struct ogi_former_size *a, const struct ogi_former
     return a->number == b->number;
 }
 
-/* A size near the former one, as a multiple of it plus a step. The first explains a refusal. */
+/*
+ * The size in question is doubled or halved, since a stride would hide a small step. Others change
+ * by the same factor, or by the same amount as a cache and its mask do. The first explains a
+ * refusal.
+ */
 static const struct probe {
-    int64_t times, over, plus;
-} PROBES[] = {{2, 1, 0}, {1, 1, 1}, {1, 2, 0}, {1, 1, -1}};
+    bool grows, adds;
+} PROBES[] = {{true, false}, {true, true}, {false, false}, {false, true}};
 
-static int64_t probed_size(const struct probe *probe, int64_t former)
+static int64_t probed_size(const struct probe *probe, int64_t former, int64_t subject)
 {
-    int64_t size = former > INT32_MAX ? 0 : former * probe->times / probe->over + probe->plus;
+    int64_t step = probe->adds ? subject : former;
+    int64_t size = former > INT32_MAX || step > INT32_MAX ? 0
+                   : probe->grows                         ? former + step
+                                                          : former - step / 2;
     /* A size of 1 would fit anything by broadcasting. */
     return size > 1 ? size : former + (former <= INT32_MAX);
 }
@@ -126,9 +133,10 @@ static og_status try_sizes(og_model *model, const struct ogi_former_sizes *forme
         return OG_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++) {
         const struct ogi_former_size *each = &former->numbers.items[i];
-        sizes[i] = !is_open(each)                              ? -1
-                   : changes_all || go_together(subject, each) ? probed_size(probe, each->number)
-                                                               : each->number;
+        sizes[i] = !is_open(each) ? -1
+                   : changes_all || go_together(subject, each)
+                       ? probed_size(probe, each->number, subject->number)
+                       : each->number;
     }
     og_status status = OG_OK;
     size_t mark = ogi_edit_begin(model);
@@ -157,7 +165,7 @@ static og_status require_free(og_model *model, const struct ogi_former_sizes *fo
     return ogi_fail_within("axis %zu of '%s' cannot be open, since the model has %" PRId64
                            " built in; at %" PRId64,
                            size->place.axis, og_type_name(size->place.input), size->number,
-                           probed_size(PROBES, size->number));
+                           probed_size(PROBES, size->number, size->number));
 }
 
 og_status ogi_require_runnable(og_model *model, const struct ogi_former_sizes *former)
