@@ -170,6 +170,63 @@ def test_small_powers(exponent):
     assert set(operators(assert_spelled(model, without=["Pow"]))) == {"Mul"}
 
 
+@pytest.mark.parametrize("sampling_ratio", [0, 1, 2])
+@pytest.mark.parametrize("mode", ["avg", "max"])
+@pytest.mark.parametrize("count", [0, 40])
+def test_roi_align_of_thin_and_outlying_boxes(sampling_ratio, mode, count):
+    corners = floats(count, 2) * 8 + 8
+    sizes = np.abs(floats(count, 2, seed=1)) ** 3 * 9
+    sizes[::7, 0] = 0
+    boxes, images = np.hstack([corners, corners + sizes]), np.arange(count) % 2
+    settings = {"output_height": 2, "output_width": 3, "spatial_scale": 0.5, "mode": mode}
+    x = floats(2, 3, 9, 11)
+    model = one_node("RoiAlign", x, boxes, images, sampling_ratio=sampling_ratio, **settings)
+    assert_spelled(model, opset=10)
+
+
+REDUCTIONS = ["add", "mul", "max", "min"]
+
+
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+@pytest.mark.parametrize(
+    ("axis", "shape"), [(0, (7, 4, 5)), (1, (2, 9, 3)), (-1, (3, 4, 6)), (1, (3, 0, 5))]
+)
+def test_scatter_elements_with_repeated_indices(reduction, dtype, axis, shape):
+    x, updates = ((floats(*each, seed=2) * 4).astype(dtype) for each in [(3, 4, 5), shape])
+    indices = integers(np.int32, *shape) % 6 - 3
+    model = one_node("ScatterElements", x, indices, updates, at=18, axis=axis, reduction=reduction)
+    assert_spelled(model)
+
+
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+@pytest.mark.parametrize("shape", [(9, 1), (2, 7, 2), (40, 3), (2,)])
+def test_scatter_nd_with_repeated_indices(reduction, shape):
+    x, indices = floats(3, 4, 5), integers(np.int64, *shape) % 6 - 3
+    updates = floats(*shape[:-1], *x.shape[shape[-1] :], seed=1)
+    expected = x.copy()
+    combine = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}[reduction]
+    combine.at(expected, tuple(np.moveaxis(indices, -1, 0)), updates)
+    settings = {"free": (0,) * (len(shape) > 1), "gives": [expected], "reduction": reduction}
+    assert_spelled(one_node("ScatterND", x, indices, updates, at=18, **settings))
+
+
+@pytest.mark.parametrize("length", [None, 5, 8, 9, 14])
+def test_the_inverse_of_a_one_sided_transform(length):
+    x = floats(2, 5, 3, 2)
+    expected = np.fft.irfft(x[..., 0] + 1j * x[..., 1], length, 1)[..., None].astype(np.float32)
+    given = length and Constant(np.int64(length))
+    settings = {"axis": 1, "inverse": 1, "onesided": 1}
+    assert_spelled(one_node("DFT", x, given, free=(0, 1), gives=[expected], **settings))
+
+
+@pytest.mark.parametrize("image", [(7, 8), (8, 9)])
+def test_col2im_into_an_image_of_any_size(image):
+    settings = {"strides": [2, 2], "pads": [1, 0, 1, 1], "dilations": [1, 2]}
+    x, block = floats(2, 12, 16), Constant(np.array([3, 2]))
+    assert_spelled(one_node("Col2Im", x, np.array(image), block, at=18, free=(), **settings))
+
+
 def test_bernoulli():
     chances = np.repeat(np.array([[0], [0.3], [1]], np.float32), 4000, 1)
     model = one_node("Bernoulli", chances, at=15, seed=1.0)

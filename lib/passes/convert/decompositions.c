@@ -14,8 +14,10 @@ const struct ogi_rule *const ogi_decompositions[] = {
     ogi_spell_quantization,
     ogi_spell_quantized_operators,
     ogi_spell_reductions,
+    ogi_spell_roi_align,
     ogi_spell_rotary,
     ogi_spell_sampling,
+    ogi_spell_scatters,
     ogi_spell_signals,
     NULL,
 };

@@ -48,37 +48,45 @@ static bool is_modest(int64_t number, int64_t least)
     return number >= least && number <= INT32_MAX;
 }
 
-/* A transposed convolution whose kernels each have a single 1 adds every block into its place. */
+/*
+ * A transposed convolution whose kernels each have a single 1 adds every block into its place. It
+ * gives the image with its padding, and with room for what the last stride leaves over.
+ */
 static void columns_to_image(struct ogi_site *site)
 {
-    struct ogi_ints image, block;
-    if (!ogi_spell_constant(site, "image", &image) || !ogi_spell_constant(site, "block", &block))
+    struct ogi_ints block;
+    if (!ogi_spell_constant(site, "block", &block))
         return;
-    int64_t columns[2 + OGI_MAX_FOLLOWED] = {-1, 1}, rest[OGI_MAX_FOLLOWED];
-    for (size_t i = 0; i < image.count; i++) {
-        int64_t stride = ogi_spell_item(site, "strides", i, 1);
+    int64_t area = 1, strides[OGI_MAX_FOLLOWED], rest[OGI_MAX_FOLLOWED];
+    int64_t fronts[OGI_MAX_FOLLOWED], slack[OGI_MAX_FOLLOWED];
+    for (size_t i = 0; i < block.count; i++) {
         int64_t dilation = ogi_spell_item(site, "dilations", i, 1);
-        int64_t front = ogi_spell_item(site, "pads", i, 0);
-        int64_t back = ogi_spell_item(site, "pads", image.count + i, 0);
-        if (block.count != image.count || !is_modest(stride, 1) || !is_modest(dilation, 1) ||
-            !is_modest(front, 0) || !is_modest(back, 0) || !is_modest(image.at[i], 1) ||
-            !is_modest(block.at[i], 1) || (columns[1] *= block.at[i]) > LARGEST_BLOCK) {
+        int64_t back = ogi_spell_item(site, "pads", block.count + i, 0);
+        strides[i] = ogi_spell_item(site, "strides", i, 1);
+        fronts[i] = ogi_spell_item(site, "pads", i, 0);
+        if (!is_modest(strides[i], 1) || !is_modest(dilation, 1) || !is_modest(fronts[i], 0) ||
+            !is_modest(back, 0) || !is_modest(block.at[i], 1) ||
+            (area *= block.at[i]) > LARGEST_BLOCK) {
             REFUSE("its blocks are too large, or do not fit its image");
             return;
         }
-        int64_t travel = image.at[i] + front + back - dilation * (block.at[i] - 1) - 1;
-        columns[2 + i] = travel / stride + 1;
-        rest[i] = travel % stride;
+        rest[i] = strides[i] - 1;
+        slack[i] = fronts[i] + back - dilation * (block.at[i] - 1) + rest[i];
     }
-    BIND_INTS("columns", columns, 2 + image.count);
-    BIND_INTS("rest", rest, image.count);
-    BIND_LIST("area", columns[1]);
+    BIND_INTS("strides", strides, block.count);
+    BIND_INTS("rest", rest, block.count);
+    BIND_INTS("fronts", fronts, block.count);
+    BIND_INTS("slack", slack, block.count);
+    BIND_LIST("area", area);
+    ogi_spell_bind_span(site, "axes", 2, 2 + (int64_t)block.count);
     ogi_spell_count(site, "place", "area");
     ogi_spell_size(site, "batch", "x", 0);
     ogi_spell_size(site, "depth", "x", 1);
     BUILD("Equal(Unsqueeze(@place, [1]), @place) -> Cast[to=@x.#type]"
           " -> kernels:Reshape(Concat[axis=0](@area, [1], @block));"
-          "Reshape(@x, @columns) -> ConvTranspose[@n, output_padding=@rest](@kernels)"
+          "Reshape(@x, Concat[axis=0]([-1], @area, Div(Add(@image, @slack), @strides)))"
+          " -> ConvTranspose[@n, pads=none, output_padding=@rest](@kernels)"
+          " -> Slice(@fronts, Add(@image, @fronts), @axes)"
           " -> y:Reshape(Concat[axis=0](@batch, Div(@depth, @area), @image))");
 }
 

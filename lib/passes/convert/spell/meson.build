@@ -12,8 +12,10 @@ lib_sources += files(
   'quantization.c',
   'quantized_operators.c',
   'reductions.c',
+  'roi_align.c',
   'rotary.c',
   'sampling.c',
+  'scatters.c',
   'signals.c',
   'spell.c',
 )

@@ -53,14 +53,19 @@ static void label_length(struct ogi_site *site, const char *fallback, int axis)
         ogi_spell_size(site, "length", fallback, axis);
 }
 
+/* Keep the table's real results. A sample counts twice, unless it is its own mirror image. */
+static void mirror_spectrum(struct ogi_site *site)
+{
+    BUILD("Mul(@sample, 2) -> Mod(@length) -> Greater(0) -> Cast[to=@x.#type] -> weight:Add(1.0);"
+          "Gather(@table, Mul(Reshape(@bin, [-1]), 2)) -> table:Mul(@weight)");
+}
+
 static void fourier(struct ogi_site *site)
 {
     bool is_inverse = ogi_spell_int(site, "inverse", 0);
     bool is_onesided = ogi_spell_int(site, "onesided", 0);
     struct ogi_ints given = {
         1, {ogi_spell_int(site, "axis", ogi_node_opset(site->node) < 20 ? 1 : -2)}};
-    if (is_inverse && is_onesided)
-        REFUSE("it is the inverse of a one-sided transform");
     if (ogi_spell_has(site, "axis") && !ogi_spell_constant(site, "axis", &given))
         return;
     int rank = ogi_spell_rank(site, "x"), axis = ogi_spell_axis(site, "x", *given.at);
@@ -69,12 +74,19 @@ static void fourier(struct ogi_site *site)
         return;
     }
     og_dtype dtype = ogi_spell_widen(site, "x");
+    bool gives_reals = is_inverse && is_onesided, has_length = ogi_spell_has(site, "length");
     BIND_LIST("along", axis);
-    ogi_spell_with(site, "length",
-                   "x:Slice(@x, [0], Reshape(Cast[to='int64'](@length), [1]), @along)");
+    BIND_LIST("parts", gives_reals ? 1 : 2);
     label_length(site, "x", axis);
+    if (has_length)
+        BUILD(gives_reals ? "x:Slice(@x, [0], Add(Div(@length, 2), 1), @along)"
+                          : "x:Slice(@x, [0], @length, @along)");
+    else if (gives_reals)
+        BUILD("Sub(@length, 1) -> length:Mul(2)");
     ogi_spell_positions(site, "sample", "x", axis, 0);
-    tabulate(site, is_onesided, is_inverse ? FULL_TURN : -FULL_TURN);
+    tabulate(site, is_onesided && !is_inverse, is_inverse ? FULL_TURN : -FULL_TURN);
+    if (gives_reals)
+        mirror_spectrum(site);
     if (is_inverse)
         BUILD("table:Div(@table, Cast[to=@x.#type](@length))");
 
@@ -82,7 +94,7 @@ static void fourier(struct ogi_site *site)
     BIND_INTS("others", zeros, rank - 2);
     ogi_spell_move_axis(site, "x", axis, rank - 1);
     BUILD("Reshape(@x, Concat[axis=0](@others, [-1])) -> MatMul(Transpose(Flatten(@table)))"
-          " -> y:Reshape(Concat[axis=0](@others, @bins, [2]))");
+          " -> y:Reshape(Concat[axis=0](@others, @bins, @parts))");
     ogi_spell_move_axis(site, "y", rank - 2, axis);
     ogi_spell_cast(site, "y", dtype);
 }

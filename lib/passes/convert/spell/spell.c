@@ -110,8 +110,8 @@ int64_t ogi_spell_fixed_size(struct ogi_site *site, const char *label, int64_t a
 {
     ogi_dim dim = ogi_spell_dim(site, label, axis);
     if (!ogi_dim_is_number(dim))
-        REFUSE("the size of '%s' along axis %lld is not known; fixed input shapes would help",
-               name_of(site, label), (long long)axis);
+        REFUSE("the size of '%s' along axis %lld is not known", name_of(site, label),
+               (long long)axis);
     else if (dim.number > INT32_MAX)
         REFUSE("'%s' is too long along axis %lld", name_of(site, label), (long long)axis);
     return ogi_rewrite_is_sound(site->run) ? dim.number : -1;
@@ -130,7 +130,7 @@ bool ogi_spell_constant(struct ogi_site *site, const char *label, struct ogi_int
     if (!ogi_fact_ints(site->run->facts, ogi_site_fact(site, label), numbers->at,
                        &numbers->count) ||
         !numbers->count)
-        REFUSE("'%s' must be a constant; fixed input shapes may make it one", name_of(site, label));
+        REFUSE("'%s' must be a constant", name_of(site, label));
     return ogi_rewrite_is_sound(site->run);
 }
 

@@ -26,8 +26,10 @@ extern const struct ogi_rule ogi_spell_products[];
 extern const struct ogi_rule ogi_spell_quantization[];
 extern const struct ogi_rule ogi_spell_quantized_operators[];
 extern const struct ogi_rule ogi_spell_reductions[];
+extern const struct ogi_rule ogi_spell_roi_align[];
 extern const struct ogi_rule ogi_spell_rotary[];
 extern const struct ogi_rule ogi_spell_sampling[];
+extern const struct ogi_rule ogi_spell_scatters[];
 extern const struct ogi_rule ogi_spell_signals[];
 
 #define SPELLED .message = "spelled out"
@@ -68,7 +70,7 @@ int64_t ogi_spell_item(const struct ogi_site *site, const char *attribute, size_
 /* Whether anything needs that output. */
 bool ogi_spell_wants(const struct ogi_site *site, size_t output);
 
-/* What must be known. Each refuses, saying what would help, and gives -1, false or OG_UNDEFINED. */
+/* What must be known. Each refuses, and gives -1, false or OG_UNDEFINED. */
 
 int ogi_spell_rank(struct ogi_site *site, const char *label);
 /* The axis, counted from the front. */
