@@ -55,7 +55,8 @@ enum {
     OG_OPTION_TEXT = 4,    /**< One text. */
     OG_OPTION_TEXTS = 5,   /**< A list, with a setting for each item. */
     OG_OPTION_NODE = 6,    /**< The name of a node. */
-    OG_OPTION_NODES = 7    /**< A list of those. */
+    OG_OPTION_NODES = 7,   /**< A list of those. */
+    OG_OPTION_VALUES = 8   /**< A list of values, by names or with * and ?. Nothing is "*". */
 };
 
 /** @return The name of its `index`-th option, such as "max-kernel"; NULL past the last. @since 1.1

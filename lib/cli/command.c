@@ -49,12 +49,20 @@ static struct option *getopt_table(const struct option_list *options)
     struct option *table = allocate(count + 2, sizeof *table);
     for (size_t i = 0; i < count; i++) {
         const struct command_option *option = &options->items[i];
-        int takes = option->argument != NULL ? required_argument : no_argument;
+        int takes = option->argument == NULL   ? no_argument
+                    : *option->argument == '[' ? optional_argument
+                                               : required_argument;
         table[i] = (struct option){option->name, takes, NULL, FIRST_OPTION + (int)i};
     }
     table[count] = (struct option){"help", no_argument, NULL, 'h'};
     return table;
 }
+
+/* An operand that might instead be the argument of the option before it. */
+struct spare_operand {
+    size_t operand;
+    struct given_option *option;
+};
 
 /* Returns false if help was asked for. */
 static bool parse_arguments(const struct option_list *options, int argc, char **argv,
@@ -64,6 +72,8 @@ static bool parse_arguments(const struct option_list *options, int argc, char **
     struct option *table = getopt_table(options);
     size_t count = 0;
     const char *option = NULL;
+    struct spare_operand spare = {0};
+    bool lacks_argument = false;
     int code;
     opterr = 0;
     for (int at = 1; (code = getopt_long(argc, argv, "-:h", table, NULL)) != -1; at = optind) {
@@ -79,6 +89,9 @@ static bool parse_arguments(const struct option_list *options, int argc, char **
             option = table[code - FIRST_OPTION].name;
         else if (option != NULL && !is_further_shape(option, optarg))
             option = NULL;
+        if (option == NULL && lacks_argument)
+            spare = (struct spare_operand){count, &call->options[call->option_count - 1]};
+        lacks_argument = code != OPERAND && optarg == NULL && table[code - FIRST_OPTION].has_arg;
         if (option == NULL)
             call->operands[count++] = optarg;
         else
@@ -91,6 +104,12 @@ static bool parse_arguments(const struct option_list *options, int argc, char **
     while (optind < argc)
         call->operands[count++] = argv[optind++];
     size_t wanted = count_words(command->operands);
+    if (count > wanted && spare.option != NULL) {
+        const char **place = call->operands + spare.operand;
+        spare.option->argument = *place;
+        memmove((void *)place, (const void *)(place + 1),
+                (count-- - spare.operand) * sizeof *place);
+    }
     if (count > wanted)
         fail_usage("extra operand '%s'", call->operands[wanted]);
     if (count + (strchr(command->operands, '[') != NULL) < wanted)

@@ -8,7 +8,7 @@
 
 struct command_option {
     const char *name;
-    /** What the help calls its argument; NULL if it takes none. */
+    /** What the help calls its argument; NULL if it takes none. In brackets, it may be left out. */
     const char *argument;
     const char *help;
 };

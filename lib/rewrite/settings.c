@@ -103,6 +103,8 @@ static og_status read_value(struct ogi_setting *setting, const char *value)
         return ogi_fail(OG_ERROR_ARGUMENT, "the option '%s' is true or false, and not '%s'",
                         option->name, value);
     }
+    if (!value && option->kind == OG_OPTION_VALUES)
+        value = "*";
     if (!value)
         return ogi_fail(OG_ERROR_ARGUMENT, "the option '%s' needs a value", option->name);
     bool is_number = option->kind == OG_OPTION_INTEGER || option->kind == OG_OPTION_REAL;

@@ -15,7 +15,11 @@ enum {
     /* It looks at the shape of its input, and not at the elements. */
     OGI_IGNORES_DATA = 16,
     /* Inputs of another width would change more than its rounding, or runtimes lack them. */
-    OGI_KEEPS_TYPES = 32
+    OGI_KEEPS_TYPES = 32,
+    /* Its outputs hold elements of its inputs, in other places; a scatter may reduce them. */
+    OGI_MOVES = 64,
+    /* It adds or multiplies together the elements along some axes of input 0. */
+    OGI_SUMS = 128
 };
 
 /* The traits of an operator; none for one that is unknown. */

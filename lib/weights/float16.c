@@ -1,6 +1,7 @@
 #include "weights/float16.h"
 
 #include "base/memory.h"
+#include "ir/ir.h"
 #include "ir/payload.h"
 
 #include <onnxgraph/tensor.h>
@@ -13,6 +14,8 @@ enum {
     SMALLEST_HALF = 0x33800000,
     SMALLEST_NORMAL_HALF = 0x38800000,
     LARGEST_HALF = 0x477fe000,
+    SMALLEST_BFLOAT = 0x00010000,
+    LARGEST_BFLOAT = 0x7f7f0000,
     INFINITE = 0x7f800000,
     ONE_HALF = 0x3f000000,
     EXPONENT_SHIFT = (127 - 15) << 23
@@ -21,10 +24,11 @@ enum {
 struct narrowed {
     struct ogi_payload base;
     struct ogi_payload *source;
+    og_dtype dtype;
 };
 
 /* Rounds to the nearest, ties to even. It has no branches, so that the compiler vectorizes it. */
-static uint16_t narrow(uint32_t bits)
+static uint16_t to_float16(uint32_t bits)
 {
     int32_t magnitude = (int32_t)(bits & 0x7fffffff);
     int32_t clamped = magnitude < SMALLEST_HALF ? SMALLEST_HALF : magnitude;
@@ -45,6 +49,16 @@ static uint16_t narrow(uint32_t bits)
     return (uint16_t)((uint32_t)(half & -(magnitude != 0)) | (bits >> 16 & 0x8000));
 }
 
+static uint16_t to_bfloat16(uint32_t bits)
+{
+    int32_t magnitude = (int32_t)(bits & 0x7fffffff);
+    int32_t clamped = magnitude < SMALLEST_BFLOAT ? SMALLEST_BFLOAT : magnitude;
+    clamped = clamped > LARGEST_BFLOAT ? LARGEST_BFLOAT : clamped;
+    int32_t half = (clamped + 0x7fff + (clamped >> 16 & 1)) >> 16;
+    half += (magnitude >= INFINITE) + ((magnitude > INFINITE) << 6);
+    return (uint16_t)((uint32_t)(half & -(magnitude != 0)) | (bits >> 16 & 0x8000));
+}
+
 static og_status read_narrowed(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
                                uint64_t offset, void *buffer, size_t size)
 {
@@ -57,8 +71,12 @@ static og_status read_narrowed(const struct ogi_payload *payload, struct ogi_rea
         size_t part = size < sizeof halves - skipped ? size : sizeof halves - skipped;
         size_t count = (skipped + part + 1) / 2;
         TRY(source->methods->read(source, cursor, offset / 2 * 4, singles, count * 4));
-        for (size_t index = 0; index < count; index++)
-            halves[index] = narrow(singles[index]);
+        if (((const struct narrowed *)payload)->dtype == OG_FLOAT16)
+            for (size_t index = 0; index < count; index++)
+                halves[index] = to_float16(singles[index]);
+        else
+            for (size_t index = 0; index < count; index++)
+                halves[index] = to_bfloat16(singles[index]);
         memcpy(next, (const char *)halves + skipped, part);
         next += part;
         offset += part;
@@ -79,7 +97,7 @@ static void destroy_narrowed(struct ogi_payload *payload)
     free(payload);
 }
 
-og_status ogi_tensor_to_float16(og_tensor *tensor)
+og_status ogi_tensor_to_half(og_tensor *tensor, og_dtype dtype)
 {
     static const struct ogi_payload_methods methods = {
         .read = read_narrowed, .check = check_narrowed, .destroy = destroy_narrowed};
@@ -94,8 +112,57 @@ og_status ogi_tensor_to_float16(og_tensor *tensor)
     narrowed->base.size = source->size / 2;
     atomic_init(&narrowed->base.references, 1);
     narrowed->source = source;
-    og_status status = ogi_tensor_set_payload(tensor, OG_FLOAT16, og_tensor_dims(tensor),
+    narrowed->dtype = dtype;
+    og_status status = ogi_tensor_set_payload(tensor, dtype, og_tensor_dims(tensor),
                                               og_tensor_rank(tensor), &narrowed->base);
     ogi_payload_release(&narrowed->base);
+    return status;
+}
+
+/* Magnitudes are in the order of their bits, and integers need no care for NaN. */
+struct extremes {
+    int32_t largest, smallest, lowest;
+};
+
+static struct extremes widened(struct extremes seen, const int32_t *numbers, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        int32_t magnitude = numbers[index] & 0x7fffffff;
+        magnitude &= -(magnitude < INFINITE);
+        int32_t negative = magnitude & -(numbers[index] < 0);
+        int32_t non_zero = magnitude | (INFINITE & -(magnitude == 0));
+        seen.largest = magnitude > seen.largest ? magnitude : seen.largest;
+        seen.lowest = negative > seen.lowest ? negative : seen.lowest;
+        seen.smallest = non_zero < seen.smallest ? non_zero : seen.smallest;
+    }
+    return seen;
+}
+
+static float as_float(int32_t bits)
+{
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+og_status ogi_tensor_extent(const og_tensor *tensor, struct ogi_extent *extent)
+{
+    TRY(og_tensor_check(tensor));
+    struct ogi_payload *source = ogi_tensor_payload(tensor);
+    if (!source)
+        return ogi_last_failure();
+    struct extremes seen = {.smallest = INFINITE};
+    struct ogi_read_cursor cursor = {0};
+    int32_t numbers[BATCH];
+    og_status status = OG_OK;
+    for (uint64_t at = 0; status == OG_OK && at < source->size; at += sizeof numbers) {
+        size_t size = source->size - at < sizeof numbers ? source->size - at : sizeof numbers;
+        status = source->methods->read(source, &cursor, at, numbers, size);
+        if (status == OG_OK)
+            seen = widened(seen, numbers, size / sizeof *numbers);
+    }
+    ogi_payload_release(source);
+    *extent = (struct ogi_extent){
+        as_float(seen.largest), seen.largest ? as_float(seen.smallest) : 0, -as_float(seen.lowest)};
     return status;
 }

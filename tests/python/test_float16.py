@@ -83,7 +83,7 @@ def test_weights_round_to_nearest_but_stay_finite_and_non_zero():
     with np.errstate(invalid="ignore"):
         clamped = np.copysign(np.clip(np.abs(weights), 2.0**-24, 65504), weights)
         expected = np.where(np.isinf(weights) | (weights == 0), weights, clamped).astype(np.float16)
-    actual = numpy_helper.to_array(halved(model).graph.initializer[0])
+    actual = numpy_helper.to_array(halved(model, convert_all=True).graph.initializer[0])
     np.testing.assert_array_equal(actual, expected)
     np.testing.assert_array_equal(np.signbit(actual), np.signbit(weights))
 
@@ -99,7 +99,8 @@ def test_a_mask_gives_no_nan():
             s = Add(x, bias)
             y = Softmax(s) }""",
     )
-    result = checked(model, {"mask": np.array([1, 0, 1]), "x": np.ones(3, np.float32)})
+    feeds = {"mask": np.array([1, 0, 1]), "x": np.ones(3, np.float32)}
+    result = checked(model, feeds, convert_all=True)
     assert floats_at(result, "Mul") == [{HALF}]
 
 
@@ -129,7 +130,7 @@ def test_cast_and_constant_of_shape_make_float16_directly(fill):
             f = Cast <to=1> (n)
             y = Add(c, f) }}""",
     )
-    assert op_types(checked(model)) == ["ConstantOfShape", "Cast", "Add", "Cast"]
+    assert op_types(checked(model, convert_all=True)) == ["ConstantOfShape", "Cast", "Add", "Cast"]
 
 
 @pytest.mark.parametrize(("opset", "expected"), [(13, SINGLE), (14, HALF)])
@@ -149,7 +150,7 @@ SHARED_WEIGHT = """(float[2] x) => (y, z) <float[2] w = {1.0001, 70000}> {
 )
 def test_kept_nodes_are_exact(options):
     model = from_text(17, SHARED_WEIGHT)
-    result = checked(model, **options)
+    result = checked(model, convert_all=True, **options)
     feeds = random_feeds(model)
     assert_close(run_model(result, feeds)["y"], run_model(model, feeds)["y"], tolerance=0)
     assert floats_at(result, "Min") == [{HALF}]

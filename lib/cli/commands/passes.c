@@ -19,7 +19,7 @@ static const struct {
 static const char *const option_kinds[] = {
     [OG_OPTION_FLAG] = "flag",   [OG_OPTION_INTEGER] = "integer", [OG_OPTION_REAL] = "real",
     [OG_OPTION_TEXT] = "text",   [OG_OPTION_TEXTS] = "texts",     [OG_OPTION_NODE] = "node",
-    [OG_OPTION_NODES] = "nodes",
+    [OG_OPTION_NODES] = "nodes", [OG_OPTION_VALUES] = "values",
 };
 
 static void print_pass(const og_pass *pass)

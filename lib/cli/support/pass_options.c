@@ -22,8 +22,9 @@ static const char *keep_joined(struct names *texts, const char *first, const cha
 static const char *argument_word(og_option_kind kind)
 {
     static const char *const words[] = {
-        [OG_OPTION_INTEGER] = "N",   [OG_OPTION_REAL] = "NUMBER", [OG_OPTION_TEXT] = "TEXT",
-        [OG_OPTION_TEXTS] = "NAMES", [OG_OPTION_NODE] = "NODE",   [OG_OPTION_NODES] = "NODES",
+        [OG_OPTION_INTEGER] = "N",       [OG_OPTION_REAL] = "NUMBER", [OG_OPTION_TEXT] = "TEXT",
+        [OG_OPTION_TEXTS] = "NAMES",     [OG_OPTION_NODE] = "NODE",   [OG_OPTION_NODES] = "NODES",
+        [OG_OPTION_VALUES] = "[VALUES]",
     };
     return words[kind];
 }
@@ -148,8 +149,10 @@ static void set_option(struct names *settings, const og_pass *pass,
     og_option_kind kind = og_pass_option_kind(pass, index);
     if (kind == OG_OPTION_NODES) {
         set_nodes(settings, name, given, model);
-    } else if (kind == OG_OPTION_TEXTS) {
-        struct names items = argument_names(given, NULL, NULL);
+    } else if (kind == OG_OPTION_VALUES && value == NULL) {
+        keep_joined(settings, name, "", "");
+    } else if (kind == OG_OPTION_TEXTS || kind == OG_OPTION_VALUES) {
+        struct names items = argument_names(given, og_model_graph(model), is_value_name);
         for (size_t i = 0; i < items.count; i++)
             keep_joined(settings, name, "=", items.items[i]);
         free_names(&items);

@@ -70,6 +70,9 @@ og_status ogi_bridge_types(struct ogi_run *run, og_node *node, const og_schema *
 /* Once a graph is at opset 10: keep runtimes from misjudging the sizes of its Slices. */
 og_status ogi_guard_slices_10(struct ogi_conversion *conversion, og_graph *root);
 
+/* For a pass, outside a rewrite: convert and report. The run's facts are those from before. */
+og_status ogi_raise_opset(struct ogi_run *run, int64_t target);
+
 /* For a job: all of og_model_convert() but the IR version that is asked for. */
 og_status ogi_convert_domain(struct ogi_run *run, const char *domain,
                              const og_convert_options *target);

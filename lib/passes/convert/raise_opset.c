@@ -7,6 +7,16 @@ enum {
     OLDEST_TARGET = 7
 };
 
+og_status ogi_raise_opset(struct ogi_run *run, int64_t target)
+{
+    struct ogi_conversion conversion = {.run = run, .domain = "", .target = target};
+    og_status status = ogi_convert(&conversion);
+    if (status == OG_OK)
+        status = ogi_conclude_conversion(&conversion);
+    ogi_release_conversion(&conversion);
+    return status;
+}
+
 static og_status visit_model(struct ogi_run *run)
 {
     int64_t target = ogi_option_integer(run, "opset", 0), from = og_model_opset(run->model, NULL);
@@ -18,12 +28,7 @@ static og_status visit_model(struct ogi_run *run)
                         "the opset is %" PRId64 ", and cannot be lowered to %" PRId64
                         " by this pass; 'convert' does that",
                         from, target);
-    struct ogi_conversion conversion = {.run = run, .domain = "", .target = target};
-    og_status status = ogi_convert(&conversion);
-    if (status == OG_OK)
-        status = ogi_conclude_conversion(&conversion);
-    ogi_release_conversion(&conversion);
-    return status;
+    return ogi_raise_opset(run, target);
 }
 
 static const struct ogi_option options[] = {

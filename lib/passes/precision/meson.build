@@ -1,7 +1,13 @@
 lib_sources += files(
-  'float16_plan.c',
+  'fragile.c',
+  'half_plan.c',
+  'keep_lists.c',
+  'masks.c',
   'narrow.c',
   'narrow_types.c',
+  'outlook.c',
+  'plan_call.c',
+  'plan_operator.c',
   'port_roles.c',
-  'to_float16.c',
+  'to_half.c',
 )

@@ -24,7 +24,7 @@ from ._native import (
 )
 
 # In the order of their numbers in C, from 1.
-OptionKind = Literal["flag", "integer", "real", "text", "texts", "node", "nodes"]
+OptionKind = Literal["flag", "integer", "real", "text", "texts", "node", "nodes", "values"]
 NoteKind = Literal["warning", "assumption", "declined", "needs-opset", "remark"]
 
 
@@ -34,7 +34,8 @@ class PassOption:
 
     Attributes:
         name: The keyword that `Model.run_passes` takes, such as "max_kernel".
-        kind: What it takes. "texts" and "nodes" are lists.
+        kind: What it takes. "texts" and "nodes" are lists. So is "values", of names or
+            wildcards, for which True means all.
         summary: What it does, in one line.
     """
 
@@ -170,7 +171,9 @@ def _settings(options: Mapping[str, object]) -> Iterator[str]:
         name = keyword.replace("_", "-")
         if value is None:
             continue
-        if kinds[keyword] in ("texts", "nodes"):
+        if kinds[keyword] == "values" and isinstance(value, bool):
+            yield from [name] * value
+        elif kinds[keyword] in ("texts", "nodes", "values"):
             if isinstance(value, str) or not isinstance(value, Iterable):
                 raise TypeError(f"{keyword} takes a list of names, not {value!r}")
             yield from (f"{name}=" + item for item in value)

@@ -1,8 +1,8 @@
-/* Which values of a model become float16. float16_plan.c decides, and to_float16.c edits. */
-#ifndef OGI_PASSES_PRECISION_FLOAT16_PLAN_H
-#define OGI_PASSES_PRECISION_FLOAT16_PLAN_H
+/* Which values of a model go over to half precision. A plan decides, and to_half.c edits. */
+#ifndef OGI_PASSES_PRECISION_HALF_PLAN_H
+#define OGI_PASSES_PRECISION_HALF_PLAN_H
 
-#include "rewrite/pass.h"
+#include "passes/precision/fragile.h"
 
 enum ogi_precision {
     OGI_SINGLE,
@@ -23,6 +23,7 @@ struct ogi_planned_value {
     bool wanted[2];
     /* It is worked out from shapes and small constants alone. */
     bool is_bookkeeping;
+    struct ogi_magnitude magnitude;
     const char *names[2]; /* of each form, once it is edited */
 };
 
@@ -46,18 +47,30 @@ struct ogi_planned_call {
     struct ogi_planned_function *function;
 };
 
-struct ogi_float16_plan {
+struct ogi_fragile_node {
+    og_node *node;
+    struct ogi_verdict verdict;
+};
+
+/* Set the first two, and zero the rest. */
+struct ogi_half_plan {
+    og_dtype dtype;
+    bool converts_all; /* fragile nodes too */
+
     VECTOR(struct ogi_planned_value *) values;
     VECTOR(struct ogi_planned_read) reads;
     VECTOR(struct ogi_planned_function *) functions;
     VECTOR(struct ogi_planned_call) calls;
+    VECTOR(struct ogi_fragile_node) kept;
     size_t converted_nodes;
-    size_t untyped_nodes; /* left alone, as a type is not known */
+    size_t converted_ends; /* of the main graph */
+    int64_t helpful_opset; /* the first at which no node is held back by its version; or 0 */
+    size_t untyped_nodes;  /* left alone, as a type is not known */
     struct ogi_arena arena;
 };
 
-/* Fill a zeroed plan, in a transaction: the copies of functions are added to the model. */
-og_status ogi_float16_plan(struct ogi_float16_plan *plan, struct ogi_run *run);
-void ogi_float16_plan_free(struct ogi_float16_plan *plan);
+/* Fill a plan, in a transaction: the copies of functions are added to the model. */
+og_status ogi_half_plan(struct ogi_half_plan *plan, struct ogi_run *run);
+void ogi_half_plan_free(struct ogi_half_plan *plan);
 
 #endif
