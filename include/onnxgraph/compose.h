@@ -30,8 +30,9 @@ enum {
  *                 output to the only input. Empty lists put the models side by side.
  * @return A model that outlives both, to free with og_model_free(). NULL on failure:
  *         OG_ERROR_NOT_FOUND for a name that is not such an output or input; OG_ERROR_GRAPH if the
- *         types at a joint contradict each other; OG_ERROR_UNSUPPORTED if both use a domain at
- *         different versions and neither can be converted, or the second has training data.
+ *         types at a joint contradict each other, or a node of the second cannot take the shape
+ *         that reaches it; OG_ERROR_UNSUPPORTED if both use a domain at different versions and
+ *         neither can be converted, or the second has training data.
  */
 OG_API og_model *og_model_concat(const og_model *first, const og_model *second,
                                  const char *const *outputs, const char *const *inputs,

@@ -176,3 +176,12 @@ def test_set_attr_warns_of_a_name_that_the_operator_lacks(tmp_path, setting, wor
     assert words in said if words else not said
     name = setting[2:].split("=")[0]
     assert any(name in names(node.attribute) for node in onnx.load(out).graph.node)
+
+
+def test_concat_sees_through_a_symbol_at_the_joint(tmp_path):
+    first = parsed(tmp_path / "a.onnx", "g (float[2,7] x) => (float[2,m] y) { y = Relu(x) }")
+    second = parsed(
+        tmp_path / "b.onnx", "g (float[2,4] y, float[4,3] w) => (float[2,3] z) { z = MatMul(y, w) }"
+    )
+    with pytest.raises(onnxgraph.Error, match=r"second model cannot take.*MatMul"):
+        onnxgraph.concat(onnxgraph.load(first), onnxgraph.load(second))
