@@ -3,6 +3,7 @@
 Usage: bench_check.py [slips] [models] [speed] [cuts] [PATTERN ...], where patterns select exports.
 """
 
+import random
 import subprocess
 import sys
 from collections import Counter, defaultdict
@@ -38,6 +39,7 @@ PEER = """import onnx, sys, time
 start = time.process_time()
 onnx.checker.check_model(sys.argv[1], full_check=True)
 print(time.process_time() - start)"""
+CUT_COLUMNS = ["Models", "Values", "Typed", "Wrong", "Cuts", "Typed cuts", "Refused"]
 CONVERTED = ["bert", "gpt2", "t5", "vit", "llama", "lstm", "resnet18", "yolo"]
 
 
@@ -113,8 +115,15 @@ def speed_rows(tool, folder):
         ]
 
 
+def is_typed_cut(tool, model, value):
+    done = run_on(tool, model, "extract", "-", "--outputs", value)
+    return not done.returncode and value in oracle.fully_typed(
+        onnx.load_from_string(done.stdout).graph
+    )
+
+
 def judge_cuts(tool, name, model, feeds):
-    """Count the values, those that a cut can declare, and those that ONNX Runtime contradicts."""
+    """Count the values that get a type, those that ONNX Runtime contradicts, and some cuts."""
     alarm = is_refused(tool, model)
     bare = oracle.without_shapes(model)
     inferred = onnx.load_from_string(run_on(tool, bare, "infer", "-").stdout)
@@ -123,10 +132,20 @@ def judge_cuts(tool, name, model, feeds):
     values = {value for node in model.graph.node for value in node.output if value}
     untyped = values - oracle.fully_typed(inferred.graph)
     wrong = oracle.disagreements(inferred, feeds, oracle.runtime_shapes(inferred, feeds))
-    if alarm or untyped or wrong:
-        print(f"{name}: {alarm=}, untyped {sorted(untyped)[:3]}, {wrong=}"[:300], file=sys.stderr)
+    cuts = random.Random(SEED).sample(sorted(values), min(len(values), 10))
+    failed = [value for value in cuts if not is_typed_cut(tool, bare, value)]
+    if alarm or untyped or wrong or failed:
+        print(f"{name}: {alarm=}, {failed=}, {untyped=}, {wrong=}"[:300], file=sys.stderr)
     return Counter(
-        models=1, values=len(values), typed=len(values - untyped), wrong=len(wrong), alarms=alarm
+        {
+            "Models": 1,
+            "Values": len(values),
+            "Typed": len(values - untyped),
+            "Wrong": len(wrong),
+            "Cuts": len(cuts),
+            "Typed cuts": len(cuts) - len(failed),
+            "Refused": alarm,
+        }
     )
 
 
@@ -140,7 +159,7 @@ def cut_rows(tool, folder):
         for kind, path in converted_models.runtime_models(source, feeds, folder):
             counts[kind] += judge_cuts(tool, path.stem, onnx.load(path), feeds)
     for kind, count in counts.items():
-        yield [kind, *(count[key] for key in ("models", "values", "typed", "wrong", "alarms"))]
+        yield [kind, *(count[key] for key in CUT_COLUMNS)]
 
 
 def main():
@@ -159,8 +178,7 @@ def main():
             header = ["Model", "CPU time", "onnx", "Faster", "Memory", "onnx"]
             print_table(header, speed_rows(tool, folder))
         if "cuts" in chosen:
-            header = ["Made by", "Models", "Values", "Typed", "Wrong", "Refused"]
-            print_table(header, cut_rows(tool, folder))
+            print_table(["Made by", *CUT_COLUMNS], cut_rows(tool, folder))
 
 
 if __name__ == "__main__":

@@ -111,6 +111,17 @@ CASES = {
             target_nodeids=[0], target_weights=[1.0], n_targets=2>(x) }}""",
     ),
     "CDist": (["n", "n"], ROWS + "{ y = ms.CDist(x, x) }"),
+    "DynamicTimeWarping": ([2, None], ROWS + "{ y = ms.DynamicTimeWarping(x) }"),
+    "MatMulBnb4": (
+        ["n", 3],
+        """(float[n,16] x, uint8[24] w, float[3] s) => (y)
+            { y = ms.MatMulBnb4<K=16, N=3, block_size=16, quant_type=1>(x, w, s) }""",
+    ),
+    "MoE": (
+        ["n", 4],
+        """(float[n,4] x, float[n,2] p, float[2,8,4] up, float[2,4,8] down) => (y)
+            { y = ms.MoE<k=1>(x, p, up, , down) }""",
+    ),
     "MurmurHash3": (["n", 2], ROWS + "{ y = ms.MurmurHash3<positive=0>(x) }"),
     "NhwcMaxPool": (["n", 3, 2, 2], BYTES + "{ y = ms.NhwcMaxPool<kernel_shape=[2,3]>(x) }"),
     "QLinearAveragePool": (
