@@ -80,6 +80,34 @@ static og_status run_rules(og_model *model)
     return OG_OK;
 }
 
+static void hear_nothing(void *context, const og_note *note)
+{
+}
+
+/* One of these rules changes a shape, and one only nearly fits. */
+static og_status apply_users_rules(og_model *model)
+{
+    static const char *const texts[] = {
+        "format 1\n# A comment.\nPow(x:_, 2) => Mul(@x, @x)\n"
+        "ReduceMean[axes is [1]](x:_[#rank=2]) => ReduceSum[axes=[0]](Div(@x, 3.0))",
+        "Pow(x:_, 3) => @x; Relu(x:_) => Max(@x, 0); Add(x:_, y:_) => Sub(@x, Neg(@y))",
+    };
+    og_rules *rules = og_rules_new();
+    og_status status = status_of(rules);
+    for (size_t i = 0; status == OG_OK && i < COUNT(texts); i++) {
+        size_t before = og_rules_count(rules);
+        status = og_rules_add(rules, texts[i], strlen(texts[i]), "fixes.rules");
+        assert_int_equal(og_rules_count(rules), before + (status == OG_OK ? 2 + i : 0));
+    }
+    og_pass_options options = {sizeof options, .flags = OG_RUN_EXPLAIN, .note = hear_nothing};
+    size_t count = 0;
+    if (status == OG_OK)
+        status = og_model_rewrite(model, rules, &options, &count);
+    assert_true(count == 0 || status == OG_OK);
+    og_rules_free(rules);
+    return status;
+}
+
 static void patterns_and_composition(void **state)
 {
     const char *const files[] = {"cases/local_functions.onnx", "cases/nested_captures.onnx"};
@@ -90,6 +118,7 @@ static void patterns_and_composition(void **state)
         fail_each_allocation(model, add_a_prefix);
         fail_each_allocation(model, cut_the_last_node);
         fail_each_allocation(model, count_costs);
+        fail_each_allocation(model, apply_users_rules);
     }
 }
 
@@ -145,10 +174,26 @@ static void rules(void **state)
     fail_each_allocation(model, run_rules);
 }
 
+static void users_rules(void **state)
+{
+    static const float two = 2;
+    og_model *model = model_from("x -> y: a = Pow(x, two); b = Relu(a); y = ReduceMean(b)");
+    og_graph *graph = og_model_graph(model);
+    og_type_set_shape(og_graph_declaration(graph, OG_INPUT, 0), INTS(2, 3));
+    og_type_clear_shape(og_graph_declaration(graph, OG_OUTPUT, 0));
+    og_graph_add_initializer(graph, "two", OG_FLOAT, NULL, 0, &two, sizeof two);
+    og_model_set_opset(model, NULL, 13);
+    og_node_set_ints(og_graph_get_node(graph, "ReduceMean"), "axes", INTS(1));
+    assert_ok(og_model_infer_shapes(model, 0));
+    fail_each_allocation(model, apply_users_rules);
+    assert_ok(apply_users_rules(model));
+    assert_int_equal(og_type_dim(og_graph_declaration(graph, OG_OUTPUT, 0), 1), 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(patterns_and_composition),
-                                       TEST(splitting_and_constants), TEST(rebatching),
-                                       TEST(rules)};
+                                       TEST(splitting_and_constants), TEST(rebatching), TEST(rules),
+                                       TEST(users_rules)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
