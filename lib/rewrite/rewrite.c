@@ -4,6 +4,7 @@
 
 #include "ir/journal.h"
 #include "ir/value.h"
+#include "rewrite/runner.h"
 
 #include <stdio.h>
 
@@ -244,6 +245,14 @@ og_node *ogi_draft_place(const struct ogi_draft *draft, const char *const *input
     return node;
 }
 
+/* Before opset 9 a Constant node held floats alone. */
+static void require_constant_node(struct ogi_run *run, og_dtype dtype)
+{
+    const og_schema *schema = og_schema_find(NULL, "Constant", og_graph_opset(run->graph, NULL));
+    if (schema && schema->since < 9 && !ogi_port_takes(ogi_schema_port(schema, OG_AFTER, 0), dtype))
+        ogi_refuse(run, 9, "a Constant node cannot hold %s", og_dtype_name(dtype));
+}
+
 static og_tensor *add_constant(struct ogi_run *run, const char *name, const struct ogi_array *array)
 {
     static const int64_t empty = 0;
@@ -252,7 +261,10 @@ static og_tensor *add_constant(struct ogi_run *run, const char *name, const stru
     if (!tensor || ogi_array_store(array, tensor) != OG_OK)
         return NULL;
     /* Where no initializer is allowed, it has become a Constant node. */
-    place_new_node(run, og_graph_get_prev_node(run->graph, og_tensor_name(tensor)));
+    og_node *node = og_graph_get_prev_node(run->graph, og_tensor_name(tensor));
+    if (node)
+        require_constant_node(run, array->dtype);
+    place_new_node(run, node);
     return tensor;
 }
 
@@ -309,6 +321,18 @@ static bool is_defined_in_subgraph(const og_model *model, const char *name)
     return false;
 }
 
+og_status ogi_drop_misplaced_value_info(og_graph *graph, void *unused)
+{
+    (void)unused;
+    for (size_t i = og_graph_declaration_count(graph, OG_VALUE_INFO); i-- > 0;) {
+        og_type *type = og_graph_declaration(graph, OG_VALUE_INFO, i);
+        if (is_defined_in_subgraph(og_graph_model(graph), og_type_name(type)) &&
+            !(og_graph_value_flags(graph, og_type_name(type)) & OG_VALUE_DEFINED))
+            TRY(og_graph_remove_declaration(graph, type));
+    }
+    return OG_OK;
+}
+
 /* An initializer is in scope from the start, so it gets a suffix if a subgraph has a value of its
  * own by that name. An output cannot afford that. */
 bool ogi_takes_initializer(og_graph *graph, const char *value)
@@ -344,6 +368,7 @@ void ogi_put_constant(struct ogi_run *run, const char *name, const struct ogi_ar
     } else if (ogi_takes_initializer(run->graph, name)) {
         ogi_adopt_constant(run, name, add_constant(run, name, array));
     } else {
+        require_constant_node(run, array->dtype);
         og_node *node = og_graph_add_node(run->graph, NULL, "Constant");
         ogi_array_store(array, og_attr_tensor(og_node_add_attr(node, "value", OG_ATTR_TENSOR), 0));
         og_node_add_output(node, name);

@@ -354,6 +354,8 @@ static og_status run_in_transaction(struct ogi_run *run, ogi_job_fn *job, const 
 {
     TRY(og_model_begin(run->model));
     og_status status = job(run, context);
+    if (status == OG_OK && run->rewrites)
+        status = ogi_walk_model(run->model, ogi_drop_misplaced_value_info, NULL);
     if (status == OG_OK)
         ogi_warn_of_unheeded_options(run);
     if (status == OG_OK && !(run->options.flags & OG_RUN_DRY))

@@ -22,4 +22,7 @@ og_status ogi_list_shared_symbols(og_model *model, char list[OGI_MESSAGE_SIZE]);
 /* After rewrites at opset 10: keep runtimes from taking a Slice for as long as its input. */
 og_status ogi_declare_old_slices(struct ogi_run *run);
 
+/* A visitor. Checkers hold a subgraph's value to outer value_info, which no pass keeps true. */
+og_status ogi_drop_misplaced_value_info(og_graph *graph, void *unused);
+
 #endif

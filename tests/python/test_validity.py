@@ -41,7 +41,7 @@ def test_commands_on_node_tests(node_tests, tmp_path):
     written = judged(node_tests[::20], 1, lambda source: validity.command_results(source, tmp_path))
     assert len(validity.writing_commands()) >= 9
     idle = set(validity.writing_commands()) - set(written)
-    assert not idle, f"{idle} wrote nothing; validity.command_lines() can give them arguments"
+    assert not idle, f"{idle} wrote nothing; validity.command_options() can give them arguments"
 
 
 @pytest.mark.parametrize(

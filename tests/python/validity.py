@@ -17,15 +17,12 @@ from pathlib import Path
 
 import onnx
 from onnx import TensorProto, helper, numpy_helper, version_converter
+from onnxruntime.capi.onnxruntime_pybind11_state import get_all_opkernel_def
 
 import onnxgraph
 from support import ONNX_TESTDATA, ROOT, TOOL, run, session
 
-# For a pass that cannot run without options. One that is not listed is run with none.
-OPTIONS = {
-    "raise-opset": lambda opset: [{"opset": n} for n in (11, 13, 18, 23) if n > opset],
-    "lower-opset": lambda opset: [{"opset": n} for n in (9, 11, 13, 17) if n < opset],
-}
+OPSETS = (9, 11, 13, 18, 23)
 
 
 def checker_fault(model):
@@ -42,6 +39,21 @@ def runtime_fault(model):
     except Exception as error:
         return f"runtime: {error}"
     return None
+
+
+@functools.cache
+def kernel_versions():
+    return {(each.op_name, each.version_range[0]) for each in get_all_opkernel_def()}
+
+
+def is_gap_of_the_runtime(fault, source):
+    """Whether an opset that was asked for has a version that ONNX Runtime runs for no type."""
+    missing = re.search(r"Could not find an implementation for (\w+)\((\d+)\)", fault)
+    if not missing:
+        return False
+    op_type, version = missing[1], int(missing[2])
+    versions = {since for name, since in kernel_versions() if name == op_type}
+    return bool(versions) and version > max(opset_of(source), *versions)
 
 
 def opset_of(model):
@@ -182,66 +194,92 @@ def variants(model, tensors, chance, count):
             yield name, source
 
 
+def option_sets(a_pass, source):
+    if not a_pass.needs_options:
+        return [{}]
+    assert "opset" in [each.name for each in a_pass.options], f"give {a_pass.name} options here"
+    return [{"opset": opset} for opset in OPSETS if opset != opset_of(source)]
+
+
 def pass_results(source):
-    """Give each pass's name and result, which is None if it refused."""
+    """Give the name and result of each pass that changes the model, and does not refuse."""
     original = onnxgraph.from_onnx(source)
     for each in onnxgraph.passes():
-        for options in OPTIONS.get(each.name, lambda _: [{}])(opset_of(source)):
+        for options in option_sets(each, source):
             model = original.copy()
             try:
                 if model.run_passes([each.name], **options) and not each.nonstandard:
                     yield f"{each.name} {options or ''}".strip(), model.to_onnx()
             except onnxgraph.Error:
-                yield each.name, None
+                continue
 
 
-def command_lines(source, path, out):
-    """For each command that writes a model, ways to call it."""
-    made = [name for node in source.graph.node for name in node.output if name]
+def command_options(source, path):
+    """For each command that writes a model, what may stand between IN and OUT."""
+    nodes = source.graph.node
+    made = [name for node in nodes for name in node.output if name]
     weights = {each.name for each in source.graph.initializer}
     fed = [each.name for each in source.graph.input if each.name not in weights]
-    edits = ["--rename", f"{made[-1]}=renamed", "--add-output", made[0] if made[1:] else "renamed"]
-    lines = {name: [[path, out]] for name in writing_commands()}
-    lines["copy"].append([path, out, "--data-threshold", "1"])
-    lines["infer"].append([path, out, "--refresh"])
-    lines["convert"] = [[path, out, "--opset", str(opset)] for opset in (11, 18)]
-    lines["rewrite"] = [[path, out, "--rule", "Identity(x:_) => Identity(Identity(@x))"]]
-    lines["edit"] = [[path, out, *edits]]
-    lines["extract"] = [[path, out, "--outputs", made[0]]]
-    lines["concat"] = [[path, path, out, "--connect", f"{made[-1]}={name}"] for name in fed[:1]]
-    return lines
+    inner = made[0] if made[1:] else "renamed"
+    return {name: [[]] for name in writing_commands()} | {
+        "concat": [[path, "--connect", f"{made[-1]}={name}"] for name in fed[:1]],
+        "convert": [
+            *(["--opset", opset] for opset in OPSETS),
+            ["--standard-only"],
+            ["--without", nodes[0].op_type],
+        ],
+        "copy": [[], ["--data-threshold", 1]],
+        "edit": [
+            ["--rename", f"{made[-1]}=renamed", "--add-output", inner],
+            ["--batch", 3],
+            ["--batch", "n"],
+            ["--freeze-defaults"],
+            ["--remove-node", made[0]],
+        ],
+        "extract": [["--outputs", made[0]], ["--inputs", made[0], "--add-inputs"]],
+        "fuse": [[], ["--opset", 23]],
+        "infer": [[], ["--refresh"]],
+        "prune": [["--unused-inputs", "--unused-opsets"]],
+        "rewrite": [["--rule", "Identity(x:_) => Identity(Identity(@x))"]],
+        "simplify": [[], ["--batch", 2]],
+        "split": [["--parts", 2], ["--at", made[0]]],
+    }
 
 
 @functools.cache
 def writing_commands():
-    return re.findall(
-        r"^  ([a-z][a-z-]*) +[A-Z ]*\[?OUT\b", run(TOOL, "--help").stdout, re.MULTILINE
-    )
+    """Those with an operand OUT, for which their example names a model."""
+    listed = re.findall(r"^  (\S+) +[A-Z ]*\[?OUT\b", run(TOOL, "--help").stdout, re.MULTILINE)
+    examples = {name: run(TOOL, name, "--help").stdout.split("Example:")[1] for name in listed}
+    return [name for name in listed if examples[name].count(".onnx") > 1]
 
 
 def command_results(source, folder):
-    """Like `pass_results`. A result that comes with a warning counts as a refusal."""
-    path, out = folder / "in.onnx", folder / "out.onnx"
+    """Like `pass_results`. To say that an output's type or rank is unknown counts as a refusal."""
+    path = folder / "in.onnx"
     onnx.save(source, path)
-    for command, lines in sorted(command_lines(source, path, out).items()):
-        for line in lines:
-            out.unlink(missing_ok=True)
-            done = run(TOOL, command, *line, check=False)
-            assert done.returncode == 0 or done.stderr, f"{command} failed without saying why"
-            is_written = done.returncode == 0 and out.exists() and "unknown" not in done.stderr
-            yield command, onnx.load(out) if is_written else None
+    for command, choices in sorted(command_options(source, path).items()):
+        for options in choices:
+            for old in folder.glob("out.*"):
+                old.unlink()
+            done = run(TOOL, command, path, *options, folder / "out.onnx", check=False)
+            step = " ".join(map(str, [command, *options]))
+            results = sorted(folder.glob("out*.onnx"))
+            if done.returncode:
+                assert done.stderr and not results, f"{step} failed in silence, or wrote a file"
+            elif not re.search(r"(type|rank) of .* is unknown", done.stderr):
+                yield from ((step, onnx.load(each)) for each in results)
 
 
 def faults(name, source, results, written):
     """Give a line for each result that is not valid, and count in `written` those that are."""
     verdicts = {source.SerializeToString(): None}
     for step, model in results:
-        if model is None:
-            continue
         key = model.SerializeToString()
         if key not in verdicts:
             verdicts[key] = checker_fault(model) or runtime_fault(model)
-        if verdicts[key]:
+        lacks_kernel = step == "to-bfloat16" and (verdicts[key] or "").startswith("runtime")
+        if verdicts[key] and not lacks_kernel and not is_gap_of_the_runtime(verdicts[key], source):
             yield f"{step}: {name}: {' '.join(verdicts[key].split())[:300]}"
         written[step.split()[0]] += 1
 

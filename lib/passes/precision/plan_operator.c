@@ -137,10 +137,11 @@ static struct ogi_port_roles ports_of(const struct ogi_half_scope *scope, const 
 }
 
 /* Whether an attribute alone decides the type of its output. */
-static bool makes_either(const og_node *node, const struct ogi_port_roles *ports)
+static bool makes_either(const og_node *node, const struct ogi_port_roles *ports, og_dtype dtype)
 {
     return (og_node_is(node, "Cast") && ports->ignores_input_type) ||
-           (og_node_is(node, "ConstantOfShape") && has_literal(node, "value"));
+           (og_node_is(node, "ConstantOfShape") && has_literal(node, "value") &&
+            ogi_port_takes(ogi_schema_port(og_node_schema(node), OG_AFTER, 0), dtype));
 }
 
 /* The first opset at which the node could go over to the narrow type; 0 if there is none. */
@@ -266,7 +267,8 @@ static og_status plan_ports(struct ogi_half_planner *planner, const struct ogi_h
                               is_indifferent ? OGI_EITHER : precision));
         } else if (port.value) {
             /* If its type comes out only later, its first readers will have gone unrecorded. */
-            bool is_open = !is_kept && is_float(port.value) && makes_either(node, ports);
+            bool is_open =
+                !is_kept && is_float(port.value) && makes_either(node, ports, planner->plan->dtype);
             port.value->made = is_open ? OGI_EITHER : precision;
         }
     }
