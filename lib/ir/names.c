@@ -161,18 +161,28 @@ static bool names_a_node(const og_graph *graph, const char *name)
     return other != NULL;
 }
 
-static bool any_value(const og_model *model, const char *name,
+bool ogi_graph_is_discarded(const og_graph *graph)
+{
+    const og_node *owner = og_graph_owner(graph);
+    while (owner && !og_node_is_removed(owner))
+        owner = og_graph_owner(og_node_graph(owner));
+    return owner != NULL;
+}
+
+/* A subgraph that a rollback has discarded must not cost later values their names. */
+static bool any_value(const og_graph *graph, const char *name,
                       bool (*test)(const struct ogi_value *))
 {
-    struct ogi_value *value = ogi_first_inner_value(model, name);
-    while (value && !test(value))
+    struct ogi_value *value = ogi_first_inner_value(graph->model, name);
+    while (value && !(test(value) &&
+                      (!ogi_graph_is_discarded(value->graph) || ogi_graph_is_discarded(graph))))
         value = ogi_next_inner_value(value);
-    return value || test(ogi_value_find((const og_graph *)model->graph, name));
+    return value || test(ogi_value_find((const og_graph *)graph->model->graph, name));
 }
 
 static bool names_a_value(const og_graph *graph, const char *name)
 {
-    return any_value(graph->model, name, ogi_value_is_live);
+    return any_value(graph, name, ogi_value_is_live);
 }
 
 /* Counting on from the last suffix keeps many requests for one name linear. */
@@ -227,7 +237,7 @@ og_status ogi_new_node_value(og_node *node, const char *ending, struct ogi_value
 
 og_status ogi_value_to_define(og_graph *graph, const char *name, struct ogi_value **value)
 {
-    if (any_value(graph->model, name, ogi_value_is_defined))
+    if (any_value(graph, name, ogi_value_is_defined))
         return ogi_new_value(graph, name, "", value);
     return ogi_value_get(graph, name, value);
 }

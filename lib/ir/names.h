@@ -23,4 +23,7 @@ og_status ogi_new_node_value(og_node *node, const char *ending, struct ogi_value
 /* The value to define for a caller: `name` itself if nothing defines it yet, even if it is read. */
 og_status ogi_value_to_define(og_graph *graph, const char *name, struct ogi_value **value);
 
+/* Whether it hangs from a node that has been removed. */
+bool ogi_graph_is_discarded(const og_graph *graph);
+
 #endif

@@ -3,6 +3,7 @@
 #include "rewrite/rule.h"
 
 #include "ir/journal.h"
+#include "ir/names.h"
 #include "ir/value.h"
 #include "rewrite/runner.h"
 
@@ -311,13 +312,9 @@ const char *ogi_add_ints(struct ogi_run *run, const char *label, const int64_t *
 static bool is_defined_in_subgraph(const og_model *model, const char *name)
 {
     const struct ogi_value *value = ogi_first_inner_value(model, name);
-    for (; value; value = ogi_next_inner_value(value)) {
-        const og_node *owner = og_graph_owner(value->graph);
-        while (owner && !og_node_is_removed(owner))
-            owner = og_graph_owner(og_node_graph(owner));
-        if (!owner && ogi_value_is_defined(value))
+    for (; value; value = ogi_next_inner_value(value))
+        if (ogi_value_is_defined(value) && !ogi_graph_is_discarded(value->graph))
             return true;
-    }
     return false;
 }
 
