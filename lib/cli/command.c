@@ -43,18 +43,33 @@ static void print_help(const struct command *command, const struct option_list *
     printf("\nExample:\n  onnxgraph %s %s\n", command->name, command->example);
 }
 
-static struct option *getopt_table(const struct option_list *options)
+/* Abbreviations that a release took, and that a later option would make ambiguous. */
+static const struct {
+    const char *command, *abbreviation, *option;
+} kept_abbreviations[] = {{"optimize", "e", "end-node"}};
+
+enum {
+    KEPT_ABBREVIATIONS = sizeof kept_abbreviations / sizeof *kept_abbreviations
+};
+
+static struct option *getopt_table(const struct command *command, const struct option_list *options)
 {
     size_t count = options->count;
-    struct option *table = allocate(count + 2, sizeof *table);
+    struct option *table = allocate(count + KEPT_ABBREVIATIONS + 2, sizeof *table);
+    struct option *next = table + count;
     for (size_t i = 0; i < count; i++) {
         const struct command_option *option = &options->items[i];
         int takes = option->argument == NULL   ? no_argument
                     : *option->argument == '[' ? optional_argument
                                                : required_argument;
         table[i] = (struct option){option->name, takes, NULL, FIRST_OPTION + (int)i};
+        for (size_t k = 0; k < KEPT_ABBREVIATIONS; k++)
+            if (strcmp(kept_abbreviations[k].command, command->name) == 0 &&
+                strcmp(kept_abbreviations[k].option, option->name) == 0)
+                *next++ =
+                    (struct option){kept_abbreviations[k].abbreviation, takes, NULL, table[i].val};
     }
-    table[count] = (struct option){"help", no_argument, NULL, 'h'};
+    *next = (struct option){"help", no_argument, NULL, 'h'};
     return table;
 }
 
@@ -69,7 +84,7 @@ static bool parse_arguments(const struct option_list *options, int argc, char **
                             struct invocation *call)
 {
     const struct command *command = call->command;
-    struct option *table = getopt_table(options);
+    struct option *table = getopt_table(command, options);
     size_t count = 0;
     const char *option = NULL;
     struct spare_operand spare = {0};
