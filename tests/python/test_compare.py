@@ -109,6 +109,28 @@ def test_a_difference_that_heals_is_not_blamed(a, b):
     assert onnxgraph.compare(a, b).parting.second.name == "Y"
 
 
+def test_a_difference_that_hides_beside_an_outlier_is_blamed(a, b):
+    text = "g (float[2] x) => (float[1] y) { s = %s(x) t = Add(s, k) y = Gather(t, first) }"
+    weights = {"k": np.array([0, 200], "f"), "first": np.array([0])}
+    build(a, text % "Identity", **weights), build(b, text % "Neg", **weights)
+    assert onnxgraph.compare(a, b, {"x": [1, 1]}, tolerance=0.02).parting.second.name == "S"
+
+
+def test_another_layout_is_blamed_only_if_it_lasts(a, b):
+    text = """g (float[2,3] x) => (float[?,?] y) {
+        m = Mul(x, k)  r = Reshape(m, inner)  s = Reshape(r, outer)  y = %s(s) }"""
+
+    def variant(path, last, inner, outer, k):
+        shapes = {"inner": np.array(inner), "outer": np.array(outer)}
+        build(path, text % last, k=np.array(k, "f"), **shapes)
+
+    variant(a, "Abs", [2, 3], [2, 3], 1)
+    variant(b, "Neg", [6], [2, 3], 1.01)
+    assert onnxgraph.compare(a, b, tolerance=0.02).parting.second.name == "Y"
+    variant(b, "Abs", [2, 3], [3, 2], 1)
+    assert onnxgraph.compare(a, b).parting.second.name == "S"
+
+
 @pytest.mark.parametrize("path", [BERT, CONTROL_FLOW, DYNAMO], ids=lambda path: path.stem)
 def test_small_pieces_give_the_same_figures(path, monkeypatch):
     half = onnxgraph.load(path)

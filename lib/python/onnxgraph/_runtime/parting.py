@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._diff import diff
@@ -14,6 +14,10 @@ from .results import Difference, NodePair, NodeRanges, Range
 from .runner import Runner, Step
 from .store import Store
 from .verdict import strict_error
+
+# The share of the tolerance within which a value clears those before it. All of it would be too
+# much: beside the few huge elements of a residual stream, a ruined layer looks harmless.
+_HEALED = 0.1
 
 
 class Ranges:
@@ -108,21 +112,25 @@ class Trace:
             if names
         )
 
-    def upstream(self, outputs: Iterable[str], is_sound: Callable[[str], bool]) -> list[str]:
-        """Return, in order, the second model's values that reach these through no sound one."""
+    def _upstream(self, outputs: Iterable[str], limit: float) -> list[str]:
+        """Return, in order, the paired values that reach these through none within the limit."""
         reached = set(outputs)
         found: list[str] = []
         for step in reversed(self._second.steps):
-            if names := [name for name in step.outputs if name in reached and not is_sound(name)]:
-                found += reversed(names)
-                reached.update(step.inputs)
+            for name in reversed(step.outputs):
+                match = self.matches.get(name)
+                if name in reached and (match is None or match.error > limit):
+                    reached.update(step.inputs)
+                    found += [name] if match else []
         return found[::-1]
 
-    def parting(self, outputs: Iterable[str], tolerance: float) -> NodePair | None:
+    def parting(self, outputs: Sequence[str], tolerance: float) -> NodePair | None:
         """A value that differs is not to blame if all that is computed from it agrees again."""
-
-        def agrees(name: str) -> bool:
-            return name in self.matches and self.matches[name].error <= tolerance
-
-        suspects = (name for name in self.upstream(outputs, agrees) if name in self.matches)
-        return next(map(self.node_pair, suspects), None)
+        unbroken = set(self._upstream(outputs, tolerance))
+        for name in self._upstream(outputs, tolerance * _HEALED):
+            match = self.matches[name]
+            # Rewrites change layouts, which cannot hide in a value that is roughly right.
+            is_reshaped = (match.difference.mismatch or "").startswith("shape")
+            if name in unbroken or (match.error > tolerance and not is_reshaped):
+                return self.node_pair(name)
+        return None
