@@ -50,6 +50,17 @@ def test_ranges_cover_every_sample(path):
     assert (x.low, x.high) == (-400, 20)
 
 
+def test_a_list_for_another_converter_is_complete_by_itself(path):
+    """The pass keeps a square and its mean by their structure, unless it is to convert all."""
+    text = """g (float[2,16] x) => (float[2,16] y) {
+        square = Mul(x, x)  mean = ReduceMean<axes=[-1]>(square)  root = Sqrt(mean)
+        y = Div(x, root) }"""
+    feeds = {"x": floats(2, 16, scale=1e-3)}
+    result = onnxgraph.calibrate(build(path, text), feeds, tolerance=0.002, convert_all=True)
+    assert true_error(path, converted(path, convert_all=True), feeds) > 0.002
+    assert true_error(path, converted(path, result.keep_nodes, convert_all=True), feeds) < 0.002
+
+
 def cancelling(path):
     """Twelve layers, and in their middle a sum that fits float16 but loses its fraction."""
     layers = [f"m{i} = MatMul(v{i}, w{i})  v{i + 1} = Tanh(m{i})" for i in range(12)]

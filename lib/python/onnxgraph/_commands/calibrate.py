@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import ArgumentError, Calibration, FileError, calibrate
 from .._runtime.calibrate import DEFAULT_TRIALS
+from .._runtime.compare import TOLERANCES
 from . import support
 
 _DESCRIPTION = """\
@@ -59,6 +60,9 @@ def _print(result: Calibration, trials: int) -> None:
             f"Keep {len(result.kept)} of {len(result.nodes)} nodes in float32. "
             f"{result.half_weights:.1%} of the weights' bytes become float16."
         )
+    error = max((each.error for each in result.outputs.values()), default=0.0)
+    if result.tolerance is None and error > TOLERANCES["float16"]:
+        print(f"The error is still {error:.3g}. With --tolerance, more nodes are kept to lower it.")
     if result.trials >= trials + 2:
         print(f"The search stopped after {trials} trials. More --trials may do better.")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -112,7 +113,7 @@ def _add_nodes(
 
     tolerance, limit = bench.terms.tolerance, bench.terms.tolerance or 0.0
     converted = bench.convert(reasons).rounded_nodes
-    weights = {s.name: original.weight_bytes(s) for s in original.steps if s.name in converted}
+    weights = {name: size for name, size in _weight_shares(original).items() if name in converted}
     everything = {*reasons, *weights}
     floor = bench.outcome(everything).error
     if floor > limit:
@@ -125,14 +126,26 @@ def _add_nodes(
     is_float32 = len(added) == len(weights) or (result.half_weights == 0 and result.error <= floor)
     if is_float32 and math.isfinite(bench.outcome(reasons).error):
         return False
+    reason: KeepReason = "not-finite" if tolerance is None else "tolerance"
     for name in added:
-        error = search.error_alone(name)
-        if tolerance is None:
-            reasons[name] = "not-finite", "without it an output is NaN or infinite"
-        elif error == math.inf:
-            reasons[name] = "tolerance", "in float16 it alone ruins an output"
-        elif error is None:
-            reasons[name] = "tolerance", "it belongs to a group whose error is too large"
-        else:
-            reasons[name] = "tolerance", f"in float16 it alone gives an error of {error:.3g}"
+        reasons[name] = reason, _explain(search.error_alone(name), limit)
     return True
+
+
+def _explain(error_alone: float | None, limit: float) -> str:
+    if error_alone is None:
+        return "it was tried only in a group, which failed"
+    if error_alone == math.inf:
+        return "in float16 it alone ruins an output"
+    if error_alone > limit:
+        return f"in float16 it alone gives an error of {error_alone:.3g}"
+    return "it is harmless alone, but not with the rest in float16"
+
+
+def _weight_shares(model: Runner) -> dict[str, float]:
+    """The bytes of each node's constants. Layers that share a weight divide it among them."""
+    readers = Counter(name for step in model.steps for name in step.inputs)
+    return {
+        step.name: sum(model.constant_bytes(name) / readers[name] for name in step.inputs)
+        for step in model.steps
+    }

@@ -10,7 +10,7 @@ from .._native import Progress
 from .results import Comparison, Inputs
 
 # By the coarsest type that either model computes in.
-_TOLERANCES = {"float32": 1e-4, "float16": 2e-2, "bfloat16": 1e-1}
+TOLERANCES = {"float32": 1e-4, "float16": 2e-2, "bfloat16": 1e-1}
 
 
 def open_model(source: Model | Path, title: str) -> tuple[Model, str]:
@@ -60,7 +60,7 @@ def compare(
     reference, candidate = (Runner(*each) for each in models)
     if tolerance is None:
         types = {"float32"} | reference.half_types | candidate.half_types
-        tolerance = max(_TOLERANCES[each] for each in types)
+        tolerance = max(TOLERANCES[each] for each in types)
 
     meter = Meter(progress, 4 if nodes else 2)
     verdict = judge(reference.outputs(samples, meter), candidate.outputs(samples, meter), spectrum)

@@ -86,10 +86,10 @@ class Runner:
             or ((node := graph.get_prev_node(step.outputs[0])) and _has_inside(node))
         }
 
-    def weight_bytes(self, step: Step) -> int:
-        """Return the size of the constants that a step reads."""
-        constants = map(self._typed.graph.get_constant, step.inputs)
-        return sum(constant.nbytes for constant in constants if constant is not None)
+    def constant_bytes(self, value: str) -> int:
+        """Return the size of a constant, or 0 for any other value."""
+        constant = self._typed.graph.get_constant(value)
+        return 0 if constant is None else constant.nbytes
 
     def constant(self, value: str) -> Any:
         """Return the data of a constant or of an input's default, or None."""
@@ -187,7 +187,7 @@ class Runner:
         for at in range(start, len(self.steps)):
             step = self.steps[at]
             # A half weight is there in both precisions.
-            load += self.weight_bytes(step) * (3 if self.half_types else 1)
+            load += sum(map(self.constant_bytes, step.inputs)) * (3 if self.half_types else 1)
             if sizes is not None:
                 load += sum(sizes.get(name, unknown_size) for name in step.outputs)
             if load > PIECE_BYTES and at >= earliest:

@@ -29,7 +29,7 @@ class Search:
 
     def __init__(
         self,
-        weights: Mapping[str, int],
+        weights: Mapping[str, float],
         error_of: Callable[[frozenset[str]], float],
         limit: float,
         trials: int,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._errors import RunError
 from .._model import Model
@@ -74,8 +74,7 @@ class Trials:
         with warnings.catch_warnings():
             # The user hears them from the conversion that counts.
             warnings.simplefilter("ignore")
-            options: dict[str, Any] = {"convert_all": True} if self.terms.convert_all else {}
-            model.run_passes(["to-float16"], keep_nodes=kept, **options)
+            model.run_passes(["to-float16"], keep_nodes=kept, convert_all=self.terms.convert_all)
         return Runner(model, "the converted model")
 
     def outcome(self, kept: Iterable[str]) -> Outcome:
