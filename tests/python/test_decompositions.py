@@ -1,6 +1,7 @@
 """Standard operators spelled out, judged by ONNX's node tests, ONNX Runtime and onnx.reference."""
 
 import copy
+import itertools
 import re
 from collections import defaultdict
 from functools import cache
@@ -225,6 +226,76 @@ def test_col2im_into_an_image_of_any_size(image):
     settings = {"strides": [2, 2], "pads": [1, 0, 1, 1], "dilations": [1, 2]}
     x, block = floats(2, 12, 16), Constant(np.array([3, 2]))
     assert_spelled(one_node("Col2Im", x, np.array(image), block, at=18, free=(), **settings))
+
+
+@pytest.mark.parametrize("shape", [(9, 1), (2, 7, 2), (40, 3), (2,)])
+def test_gather_nd(shape):
+    indices = integers(np.int64, *shape) % 6 - 3
+    model = one_node("GatherND", floats(3, 4, 5), indices, free=(0,) * (len(shape) > 1))
+    assert_spelled(model, opset=9)
+
+
+@pytest.mark.parametrize(("axis", "shape"), [(0, (7, 4, 5)), (1, (2, 9, 3)), (-1, (3, 1, 6))])
+def test_gather_elements(axis, shape):
+    indices = integers(np.int32, *shape) % 6 - 3
+    model = one_node("GatherElements", floats(3, 4, 5), indices, axis=axis, free=range(3))
+    assert_spelled(model, opset=9)
+
+
+@pytest.mark.parametrize("step", [1, 2, -1, -3])
+def test_a_slice_between_computed_bounds(step):
+    x, bounds = floats(2, 7), [-(2**63), -9, -7, -2, 0, 3, 6, 7, 2**62]
+    operands = np.array([0]), np.array([1]), Constant([-1]), Constant([step])
+    model = one_node("Slice", x, *operands, free=(1,)).model
+    result = spelled(model, opset=9)
+    for start, end in itertools.product(bounds, bounds):
+        feeds = {"x0": x, "x1": np.array([start]), "x2": np.array([end])}
+        np.testing.assert_array_equal(run_model(result, feeds)["y0"], run_model(model, feeds)["y0"])
+
+
+@pytest.mark.parametrize("exclusive", [0, 1])
+@pytest.mark.parametrize("reverse", [0, 1])
+@pytest.mark.parametrize("x", [floats(2, 5, 3), integers(np.int64, 2, 5) % 9])
+def test_a_running_sum_of_any_length(exclusive, reverse, x):
+    settings = {"exclusive": exclusive, "reverse": reverse, "free": (0, 1)}
+    assert_spelled(one_node("CumSum", x, Constant(np.int64(1)), **settings), opset=9)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"mode": "nearest"},
+        {
+            "mode": "nearest",
+            "nearest_mode": "floor",
+            "coordinate_transformation_mode": "asymmetric",
+        },
+        {"mode": "linear", "coordinate_transformation_mode": "align_corners"},
+        {"mode": "linear", "coordinate_transformation_mode": "pytorch_half_pixel"},
+        {"mode": "linear", "antialias": 1},
+        {"mode": "cubic", "antialias": 1, "exclude_outside": 1, "cubic_coeff_a": -0.5},
+        {"mode": "cubic"},
+        {"mode": "linear", "keep_aspect_ratio_policy": "not_larger"},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_resize_by_gathers(settings, is_fixed):
+    sizes, free = (Constant([4, 17]), (0,)) if is_fixed else (np.array([4, 17]), (2, 3))
+    x = floats(2, 3, 11, 7)
+    model = one_node("Resize", x, None, None, sizes, at=19, axes=[2, 3], free=free, **settings)
+    result = assert_spelled(model, opset=9, without=["Resize", "Upsample"])
+    assert not is_fixed or set(operators(result)) <= {"Gather", "Mul", "ReduceSum"}
+
+
+def test_the_tables_of_a_large_resize_are_folded():
+    operands = floats(1, 1, 270, 480), None, None, Constant([160, 300])
+    model = one_node("Resize", *operands, at=19, axes=[2, 3], mode="cubic", antialias=1)
+    assert operators(assert_spelled(model, tolerance=1e-4)) == {
+        "Gather": 2,
+        "Mul": 2,
+        "ReduceSum": 2,
+    }
 
 
 def test_bernoulli():

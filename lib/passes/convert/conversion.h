@@ -56,6 +56,14 @@ const char *ogi_conversion_text(struct ogi_conversion *conversion, const char *f
 
 /* Convert one node, which is written for version `from`, and record what became of it. */
 og_status ogi_convert_node(struct ogi_conversion *conversion, og_node *node, int64_t from);
+static inline bool ogi_is_vague(const struct ogi_fact *fact)
+{
+    return !fact->kind || (fact->kind == OG_TYPE_TENSOR && (!fact->dtype || fact->rank < 0));
+}
+
+/* The help for a refused node, whose operator may not be known. It sets `lacks_facts`. */
+const char *ogi_advise(struct ogi_conversion *conversion, const og_node *node, const char *cause,
+                       int64_t needed_opset, bool is_known);
 /* Put a version in force for a graph and all that share its function. */
 og_status ogi_use_opset(const struct ogi_conversion *conversion, og_graph *graph, int64_t opset);
 

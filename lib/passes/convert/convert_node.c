@@ -10,7 +10,9 @@
 
 enum {
     DEEPEST_LINEAGE = 16,
-    MOST_SCAFFOLDING = 64 /* nodes behind one operand */
+    MOST_SCAFFOLDING = 64, /* nodes behind one operand */
+    LARGEST_SETTING = 128, /* bytes; a larger constant is a weight */
+    LARGEST_TABLE = 128 << 10
 };
 
 extern const struct og_pass ogi_pass_constants_to_initializers, ogi_pass_fold_constants,
@@ -349,6 +351,19 @@ static og_status replace(struct fitting *fitting, bool is_ruled_out)
     return try_rules(fitting, roomiest_opset(fitting), 0, conversion->rules.count);
 }
 
+/* Tables of positions may grow as they are folded. Weights may not, or quantized ones would. */
+static og_status replace_with_tables(struct fitting *fitting, bool is_ruled_out)
+{
+    uint64_t *growth = &fitting->run->options.max_growth, usual = *growth;
+    bool may_grow = !fitting->parent && usual < LARGEST_TABLE;
+    for (size_t i = 0; may_grow && i < og_node_input_count(fitting->node); i++)
+        may_grow = og_tensor_size(og_node_constant(fitting->node, i)) <= LARGEST_SETTING;
+    *growth = may_grow ? LARGEST_TABLE : usual;
+    og_status status = replace(fitting, is_ruled_out);
+    *growth = usual;
+    return status;
+}
+
 /* One node, with its subgraphs */
 
 static og_status fit_inner_node(struct fitting *owner, og_node *node)
@@ -375,17 +390,13 @@ static og_status fit_subgraphs(struct fitting *owner)
     return OG_OK;
 }
 
-static bool is_vague(const struct ogi_fact *fact)
-{
-    return !fact->kind || (fact->kind == OG_TYPE_TENSOR && (!fact->dtype || fact->rank < 0));
-}
-
 /* What an unknown operator gave is known once it has been spelled out. */
 static og_status refresh_facts(const struct fitting *fitting)
 {
     struct ogi_facts *facts = fitting->run->facts;
     if (!fitting->conversion->has_replaced || fitting->parent ||
-        !(ogi_first_subgraph(fitting->node) || is_vague(ogi_facts_output(facts, fitting->node, 0))))
+        !(ogi_first_subgraph(fitting->node) ||
+          ogi_is_vague(ogi_facts_output(facts, fitting->node, 0))))
         return OG_OK;
     TRY(use_opset(fitting, fitting->from));
     return ogi_facts_infer_node(facts, fitting->node);
@@ -416,45 +427,10 @@ static og_status fit(struct fitting *fitting)
         return OG_OK;
     fitting->cause = ruling ? ruling : fitting->cause;
     fitting->needed_opset = ruling ? 0 : fitting->needed_opset;
-    return replace(fitting, ruling != NULL);
+    return replace_with_tables(fitting, ruling != NULL);
 }
 
 /* Findings */
-
-static const char *help_for(const struct fitting *fitting)
-{
-    struct ogi_conversion *conversion = fitting->conversion;
-    const og_node *node = fitting->node;
-    bool is_untyped = false, is_dynamic = false;
-    const char *overridable = NULL;
-    for (size_t i = 0; i < og_node_input_count(node); i++) {
-        const struct ogi_fact *fact = ogi_facts_input(fitting->run->facts, node, i);
-        if (!ogi_has_input(node, i))
-            continue;
-        conversion->lacks_facts |= is_vague(fact);
-        is_untyped |= !fact->kind;
-        if (!og_node_constant(node, i) &&
-            og_graph_get_initializer(ogi_root_graph(og_node_graph(node)), og_node_input(node, i)))
-            overridable = og_node_input(node, i);
-        is_dynamic |= fact->kind == OG_TYPE_TENSOR && !ogi_fact_static_shape(fact, NULL);
-    }
-    const char *remedy =
-        fitting->needed_opset > conversion->target
-            ? ogi_conversion_text(conversion, "try opset %" PRId64, fitting->needed_opset)
-        : ogi_why_ruled_out(conversion->filter, node) ? "allow the operator, or give a rule for it "
-                                                        "to 'rewrite'"
-                                                      : "give a rule for it to 'rewrite'";
-    bool may_need_shapes = conversion->obstacle || strstr(fitting->cause, "no constant") ||
-                           strstr(fitting->cause, "known") || strstr(fitting->cause, " may ");
-    if (overridable && may_need_shapes)
-        return ogi_conversion_text(conversion, "take the initializer '%s' off the inputs, or %s",
-                                   overridable, remedy);
-    if (is_untyped && schema_at(fitting, fitting->from))
-        return ogi_conversion_text(conversion, "declare the types of its inputs, or %s", remedy);
-    if (is_dynamic && may_need_shapes)
-        return ogi_conversion_text(conversion, "fixed input shapes may help; or else %s", remedy);
-    return remedy;
-}
 
 static og_status note_progress(struct ogi_run *run)
 {
@@ -490,7 +466,8 @@ og_status ogi_convert_node(struct ogi_conversion *conversion, og_node *node, int
     finding.report = fitting.report;
     if (!fitting.fits) {
         conversion->has_refused = true;
-        finding.misfit.help = help_for(&fitting);
+        finding.misfit.help = ogi_advise(conversion, node, fitting.cause, fitting.needed_opset,
+                                         schema_at(&fitting, fitting.from) != NULL);
         finding.misfit.obstacle =
             conversion->obstacle ? conversion->obstacle : "no rule spells it out";
         conversion->needs_inlining |= *finding.misfit.function || og_node_function(node);

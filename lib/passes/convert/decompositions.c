@@ -7,6 +7,7 @@ const struct ogi_rule *const ogi_decompositions[] = {
     ogi_spell_bits,
     ogi_spell_einsum,
     ogi_spell_fused_attention,
+    ogi_spell_gathers,
     ogi_spell_indexing,
     ogi_spell_layout,
     ogi_spell_normalizations,

@@ -1,4 +1,5 @@
 lib_sources += files(
+  'advice.c',
   'bridge_types.c',
   'concat_models.c',
   'conversion.c',

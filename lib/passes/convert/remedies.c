@@ -359,51 +359,6 @@ static void gather_with_positions(struct ogi_site *site)
     }
 }
 
-static bool has_known_steps(struct ogi_site *site)
-{
-    struct ogi_slice slice;
-    if (!ogi_get_slice(site->run, site->node, &slice) || ogi_ints_are(&slice.steps, 1))
-        return false;
-    const struct ogi_fact *input = ogi_site_fact(site, "x");
-    const struct ogi_fact *output = ogi_facts_output(site->run->facts, site->node, 0);
-    for (size_t i = 0; i < slice.axes.count; i++) {
-        int64_t axis = slice.axes.at[i];
-        if (slice.steps.at[i] != 1 &&
-            (axis >= input->rank || axis >= output->rank || !ogi_dim_is_number(input->dims[axis]) ||
-             !ogi_dim_is_number(output->dims[axis]) || output->dims[axis].number > UINT16_MAX))
-            return ogi_site_decline(site, "it steps along an axis whose length is not known");
-    }
-    return true;
-}
-
-static void slice_by_gathers(struct ogi_site *site)
-{
-    struct ogi_slice slice;
-    ogi_get_slice(site->run, site->node, &slice);
-    const struct ogi_fact *input = ogi_site_fact(site, "x");
-    const struct ogi_fact *output = ogi_facts_output(site->run->facts, site->node, 0);
-    for (size_t i = 0; i < slice.axes.count; i++) {
-        int64_t axis = slice.axes.at[i], start = slice.starts.at[i], step = slice.steps.at[i];
-        bind_number(site, "axis", axis);
-        bind_number(site, "start", start);
-        bind_number(site, "end", slice.ends.at[i]);
-        if (step == 1) {
-            bind_result(site, "x", "Slice(@x, @start, @end, @axis)");
-            continue;
-        }
-        int64_t length = input->dims[axis].number, count = output->dims[axis].number;
-        start = start < -length  ? 0
-                : start < 0      ? start + length
-                : start < length ? start
-                                 : length - 1;
-        int64_t *indices = ogi_site_allocate(site, (size_t)(count + 1) * sizeof *indices);
-        for (int64_t k = 0; indices && k < count; k++)
-            indices[k] = start + k * step;
-        ogi_site_bind(site, "indices", INTS(NULL, indices, (size_t)count));
-        bind_result(site, "x", "Gather[axis=@axis](@x, @indices)");
-    }
-}
-
 /* Layouts */
 
 static void recur_by_sequence(struct ogi_site *site)
@@ -505,7 +460,6 @@ const struct ogi_rule ogi_remedies[] = {
      "takes the largest of the negated values", .check = has_floats},
     {"GatherND(x:_, indices:_)", "GatherND(@x, @indices)", "indexes its batch axes", has_batches,
      gather_with_positions},
-    {"Slice(x:_, ...)", "@x", "became Gathers", has_known_steps, slice_by_gathers},
     {"LSTM|GRU|RNN[layout=1]", NULL, "works on transposed values", .rewrite = recur_by_sequence},
     {"n:Gemm(x:_, w:_, c:_?)", "@x", "became MatMul", has_rank, multiply_any_rank},
     {"Dropout[training_mode is 0](x:_, ...)",

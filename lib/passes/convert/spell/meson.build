@@ -5,6 +5,7 @@ lib_sources += files(
   'bits.c',
   'einsum.c',
   'fused_attention.c',
+  'gathers.c',
   'indexing.c',
   'layout.c',
   'normalizations.c',

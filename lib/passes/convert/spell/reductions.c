@@ -38,13 +38,18 @@ static void move_along(struct ogi_site *site, int axis, int64_t length, int64_t 
     BUILD("Slice(@y, @start, @end, @along) -> earlier:Pad(@pads, @neutral)");
 }
 
-/* Each step doubles how many elements a result covers. `join` makes "y" of "y" and "earlier". */
-static void accumulate(struct ogi_site *site, double neutral, const char *join)
+static int running_axis(struct ogi_site *site)
 {
     struct ogi_ints given = {1, {ogi_spell_int(site, "axis", 0)}};
     if (ogi_spell_has(site, "axis") && !ogi_spell_constant(site, "axis", &given))
-        return;
-    int axis = ogi_spell_axis(site, "y", *given.at);
+        return -1;
+    return ogi_spell_axis(site, "y", *given.at);
+}
+
+/* Each step doubles how many elements a result covers. `join` makes "y" of "y" and "earlier". */
+static void accumulate(struct ogi_site *site, double neutral, const char *join)
+{
+    int axis = running_axis(site);
     int64_t length = ogi_spell_fixed_size(site, "y", axis);
     og_dtype dtype = ogi_spell_dtype(site, "y");
     if (ogi_dtype_is_float(dtype))
@@ -61,9 +66,33 @@ static void accumulate(struct ogi_site *site, double neutral, const char *join)
     ogi_spell_cast(site, "y", dtype);
 }
 
+/* The steps cannot be counted, so each result sums the whole axis under a mask of its own. */
+static void sum_under_masks(struct ogi_site *site, int axis)
+{
+    int trailing = ogi_spell_rank(site, "y") - 1 - axis;
+    bool is_reversed = ogi_spell_int(site, "reverse", 0);
+    BIND_LIST("along", axis);
+    BIND_LIST("terms", axis + 1);
+    ogi_spell_positions(site, "term", "y", axis, trailing);
+    BUILD("result:Unsqueeze(@term, [1]); y:Unsqueeze(@y, @along)");
+    if (ogi_spell_int(site, "exclusive", 0))
+        BUILD(is_reversed ? "y:Where(Greater(@term, @result), @y, 0)"
+                          : "y:Where(Less(@term, @result), @y, 0)");
+    else
+        BUILD(is_reversed ? "y:Where(Less(@term, @result), 0, @y)"
+                          : "y:Where(Greater(@term, @result), 0, @y)");
+    BUILD("y:ReduceSum[axes=@terms, keepdims=0](@y)");
+    ogi_note(site->run, OG_NOTE_ASSUMPTION, og_node_label(site->node),
+             "the axis that it sums is short: memory now grows with the square of its length");
+}
+
 static void running_sum(struct ogi_site *site)
 {
-    accumulate(site, 0, "y:Add(@y, @earlier)");
+    int axis = running_axis(site);
+    if (axis >= 0 && !ogi_dim_is_number(ogi_spell_dim(site, "y", axis)))
+        sum_under_masks(site, axis);
+    else
+        accumulate(site, 0, "y:Add(@y, @earlier)");
 }
 
 static void running_product(struct ogi_site *site)

@@ -67,25 +67,10 @@ static void scatter_elements(struct ogi_site *site)
 /* The indexed axes become the rows of a matrix, and the others its columns. */
 static void scatter_slices(struct ogi_site *site)
 {
-    int rank = ogi_spell_rank(site, "x"), outer = ogi_spell_rank(site, "indices") - 1;
-    int64_t depth = ogi_spell_fixed_size(site, "indices", -1);
-    if (depth < 1 || depth > rank) {
-        REFUSE("its indices do not fit its data");
-        return;
-    }
-    BIND_INT("depth", depth);
-    BIND_INT("outer", outer);
+    BIND_INT("outer", ogi_spell_rank(site, "indices") - 1);
+    BIND_INT("depth", ogi_spell_tuple_offsets(site));
     BUILD("corner:Flatten[axis=@depth](@x); updates:Flatten[axis=@outer](@updates);"
-          "tuples:Flatten[axis=@outer](@indices)");
-    for (int64_t axis = 0; axis < depth; axis++) {
-        BIND_LIST("column", axis);
-        ogi_spell_size(site, "room", "x", axis);
-        BUILD("index:Gather[axis=1](@tuples, @column);"
-              "index:Where(Less(@index, 0), Add(@index, @room), @index)");
-        if (axis)
-            BUILD("Mul(@indices, @room) -> index:Add(@index)");
-        ogi_spell_let(site, "indices", "index");
-    }
+          "indices:Flatten[axis=@outer](@offset)");
     if (reduces_by(site, "add") && ogi_dtype_is_float(ogi_spell_dtype(site, "x"))) {
         ogi_spell_positions(site, "place", "corner", 0, 1);
         BUILD("Equal(@place, Transpose(@indices)) -> Cast[to=@x.#type] -> MatMul(@updates)"

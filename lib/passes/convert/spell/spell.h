@@ -19,6 +19,7 @@ extern const struct ogi_rule ogi_spell_attention[];
 extern const struct ogi_rule ogi_spell_bits[];
 extern const struct ogi_rule ogi_spell_einsum[];
 extern const struct ogi_rule ogi_spell_fused_attention[];
+extern const struct ogi_rule ogi_spell_gathers[];
 extern const struct ogi_rule ogi_spell_indexing[];
 extern const struct ogi_rule ogi_spell_layout[];
 extern const struct ogi_rule ogi_spell_normalizations[];
@@ -110,6 +111,9 @@ bool ogi_spell_is_float(struct ogi_site *site);
 void ogi_spell_gelu(struct ogi_site *site, bool with_tanh);
 /* Label "y" as "x" normalized over its last axis, times "scale", plus any "bias". */
 void ogi_spell_layer_norm(struct ogi_site *site, double epsilon, bool centers);
+/* Label "offset" as where each tuple of "indices" leads in the axes of "x" that it indexes, if
+ * those were one. Gives their number. */
+int ogi_spell_tuple_offsets(struct ogi_site *site);
 /* Label what three inputs of the node stand for: levels, scale and any zero point, per `axis`. */
 void ogi_spell_dequantize_inputs(struct ogi_site *site, const char *result, size_t levels,
                                  size_t scale, size_t zero, int axis);
