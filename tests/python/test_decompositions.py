@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 import re
 from collections import defaultdict
 from functools import cache
@@ -296,6 +297,36 @@ def test_the_tables_of_a_large_resize_are_folded():
         "Mul": 2,
         "ReduceSum": 2,
     }
+
+
+def test_erf_is_as_exact_as_a_float():
+    x = np.concatenate([np.linspace(-6, 6, 4001), [1e-20, -1e-6, 1e30, -np.inf]], dtype=np.float32)
+    (actual,) = run_model(spelled(one_node("Erf", x).model, without=["Erf"]), x).values()
+    np.testing.assert_allclose(actual, [math.erf(each) for each in x], 6e-7)
+
+
+@pytest.mark.parametrize(("op_type", "oracle"), [("Max", np.maximum), ("Min", np.minimum)])
+def test_extremes_with_nan(op_type, oracle):
+    x = np.array([np.nan, -np.inf, 0, 1, np.inf], np.float32)
+    assert_spelled(
+        one_node(op_type, x[:, None], x, gives=[oracle(x[:, None], x)]), without=[op_type]
+    )
+
+
+@pytest.mark.parametrize(
+    ("op_type", "settings"),
+    [
+        ("Flatten", {"axis": -1}),
+        ("Squeeze", {"axes": [1]}),
+        ("Unsqueeze", {"axes": [-1, 0]}),
+        ("ReduceMean", {"axes": [0, -1], "keepdims": 0}),
+        ("Split", {"axis": 3, "split": [1, 3], "outputs": 2}),
+    ],
+)
+@pytest.mark.parametrize("free", [(), (0,), range(4)])
+def test_a_compiler_without_everyday_operators(op_type, settings, free):
+    model = one_node(op_type, floats(2, 1, 3, 4), at=11, free=free, **settings)
+    assert_spelled(model, without=[op_type, "Squeeze"])
 
 
 def test_bernoulli():

@@ -15,6 +15,7 @@ const struct ogi_rule *const ogi_decompositions[] = {
     ogi_spell_quantization,
     ogi_spell_quantized_operators,
     ogi_spell_reductions,
+    ogi_spell_reshaping,
     ogi_spell_roi_align,
     ogi_spell_rotary,
     ogi_spell_sampling,

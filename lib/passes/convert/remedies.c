@@ -176,6 +176,8 @@ static void split_by_slices(struct ogi_site *site)
 {
     size_t count = og_node_output_count(site->node);
     const char **parts = ogi_site_allocate(site, (count + 1) * sizeof *parts);
+    if (og_node_get_attr(site->node, "split"))
+        bind_result(site, "sizes", "Cast[to='int64'](@n.split)");
     bool has_sizes = ogi_site_value(site, "sizes") != NULL;
     bind_number(site, "axis", og_node_get_int(site->node, "axis", 0));
     bind_number(site, "count", (int64_t)count);
@@ -193,11 +195,6 @@ static void split_by_slices(struct ogi_site *site)
     }
     if (parts)
         ogi_put_results(site->run, site->node, parts, count);
-}
-
-static bool has_open_sizes(struct ogi_site *site)
-{
-    return !og_node_get_attr(site->node, "split");
 }
 
 /* Operands for some axes only */
@@ -445,7 +442,7 @@ const struct ogi_rule ogi_remedies[] = {
     REDUCE_NOTHING("ReduceL1|ReduceL2", "Abs(@x)"),
     REDUCE_NOTHING("ReduceSumSquare", "Mul(@x, @x)"),
     REDUCE_NOTHING("ReduceLogSum", "Log(@x)"),
-    {"Split(x:_, sizes:_?)", NULL, "became Slices", has_open_sizes, split_by_slices},
+    {"n:Split(x:_, sizes:_?)", NULL, "became Slices", .rewrite = split_by_slices},
     {"n:Pad(x:_, pads:_, value:_?, axes:_)",
      "Pad[mode=@n](@x, Gather(Concat[axis=0](@pads, @zeros), @picks), @value)", "pads every axis",
      .check = bind_pad_axes},

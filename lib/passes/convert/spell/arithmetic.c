@@ -66,6 +66,28 @@ static void clip(struct ogi_site *site)
         BUILD("y:Min(@y, @n.max)");
 }
 
+/* A NaN on either side wins. */
+static void pick_float(struct ogi_site *site)
+{
+    for (size_t i = 1; i < og_node_input_count(site->node); i++) {
+        ogi_site_label(site, "next", VALUE(og_node_input(site->node, i)), NULL);
+        BUILD(og_node_is(site->node, "Max") ? "wins:Less(@x, @next)" : "wins:Less(@next, @x)");
+        BUILD("Or(@wins, IsNaN(@next)) -> x:Where(@next, @x)");
+    }
+}
+
+/* An odd polynomial, fitted to atanh(erf(x)) up to 4, leaves a relative error below 1e-7. */
+static void error_function(struct ogi_site *site)
+{
+    og_dtype dtype = ogi_spell_widen(site, "x");
+    BUILD("x:Clip[min=-4.0, max=4.0](@x); square:Mul(@x, @x);"
+          "Mul(@square, 1.41852898e-7) -> Add(-5.66848772e-6) -> Mul(@square) -> Add(8.76374037e-5)"
+          " -> Mul(@square) -> Add(-6.19784868e-4) -> Mul(@square) -> Add(-1.91830552e-4)"
+          " -> Mul(@square) -> Add(0.102769056) -> Mul(@square) -> Add(1.12837927)"
+          " -> Mul(@x) -> y:Tanh");
+    ogi_spell_cast(site, "y", dtype);
+}
+
 static void bernoulli(struct ogi_site *site)
 {
     BIND_INT("type", ogi_spell_int(site, "dtype", ogi_spell_dtype(site, "x")));
@@ -83,6 +105,11 @@ const struct ogi_rule ogi_spell_arithmetic[] = {
      "Or(Less(@x, @y), Greater(@x, @y)) -> Or(IsNaN(@x)) -> Or(IsNaN(@y)) -> Not", SPELLED,
      ogi_spell_is_float, NULL},
     {"Xor(x:_, y:_)", "And(Or(@x, @y), And(@x, @y) -> Not)", SPELLED},
+    {"Or(x:_, y:_)", "And(Not(@x), Not(@y)) -> Not", SPELLED},
+    {"And(x:_, y:_)", "Or(Not(@x), Not(@y)) -> Not", SPELLED},
+    {"Less(x:_, y:_)", "Greater(@y, @x)", SPELLED},
+    {"Greater(x:_, y:_)", "Less(@y, @x)", SPELLED},
+    {"IsNaN(x:_)", "Equal(@x, @x) -> Not", SPELLED},
     {"IsInf(x:_)", NULL, SPELLED, .rewrite = is_inf},
 
     {"n:CastLike(x:_, like:_)", NULL, SPELLED, .rewrite = cast_like},
@@ -98,6 +125,11 @@ const struct ogi_rule ogi_spell_arithmetic[] = {
     {"Sign(x:_)", "Where(Greater(@x, 0), 1, Where(Less(@x, 0), -1, @x))", SPELLED},
     {"Pow(x:_, 2[#rank=0])", "Mul(@x, @x)", SPELLED},
     {"Pow(x:_, 3[#rank=0])", "Mul(@x, @x) -> Mul(@x)", SPELLED},
+    {"Sqrt(x:_)", "Pow(@x, 0.5)", SPELLED},
+    {"Ceil(x:_)", "Neg(@x) -> Floor -> Neg", SPELLED},
+    {"Floor(x:_)", "Neg(@x) -> Ceil -> Neg", SPELLED},
+    {"Max|Min(x:_, ...)", "@x", SPELLED, ogi_spell_is_float, pick_float},
+    {"Erf(x:_[#type=float|float16|bfloat16])", "@y", SPELLED, .rewrite = error_function},
     {"Tan(x:_)", "Div(Sin(@x), Cos(@x))", SPELLED},
     {"Sum", "@y", SPELLED, .rewrite = sum},
     {"Mean", "Div(@y, @terms)", SPELLED, .rewrite = sum},

@@ -13,6 +13,7 @@ lib_sources += files(
   'quantization.c',
   'quantized_operators.c',
   'reductions.c',
+  'reshaping.c',
   'roi_align.c',
   'rotary.c',
   'sampling.c',

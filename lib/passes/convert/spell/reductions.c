@@ -13,6 +13,29 @@ static void euclidean_norm(struct ogi_site *site)
     ogi_spell_cast(site, "y", dtype);
 }
 
+static void mean(struct ogi_site *site)
+{
+    struct ogi_ints axes;
+    int rank = ogi_spell_rank(site, "x");
+    if (!ogi_get_ints(site->run, site->node, "axes", 1, &axes))
+        REFUSE("its axes are not constant");
+    else if (!axes.count && !ogi_spell_int(site, "noop_with_empty_axes", 0))
+        for (int axis = 0; axis < rank; axis++)
+            axes.at[axes.count++] = axis;
+    if (!ogi_rewrite_is_sound(site->run))
+        return;
+    og_dtype dtype = ogi_spell_widen(site, "x");
+    BUILD("y:ReduceSum[@n](@x)");
+    for (size_t i = 0; i < axes.count; i++) {
+        ogi_spell_size(site, "size", "x", axes.at[i]);
+        if (i)
+            BUILD("size:Mul(@terms, @size)");
+        ogi_spell_let(site, "terms", "size");
+    }
+    ogi_spell_with(site, "terms", "y:Div(@y, Squeeze(@terms, [0]) -> Cast[to=@x.#type])");
+    ogi_spell_cast(site, "y", dtype);
+}
+
 /* An infinite peak is left out of it, since its distance from itself is no number. */
 static void log_sum_exp(struct ogi_site *site)
 {
@@ -115,6 +138,11 @@ const struct ogi_rule ogi_spell_reductions[] = {
     {"n:ReduceSumSquare(x:_, ...)", "ReduceSum[@n](Mul(@x, @x))", SPELLED},
     {"n:ReduceLogSum(x:_, ...)", "ReduceSum[@n](@x) -> Log", SPELLED},
     {"n:ReduceLogSumExp(x:_, ...)", "@y", SPELLED, ogi_spell_is_float, log_sum_exp},
+    {"n:ReduceMin(x:_, ...)", "Neg(@x) -> ReduceMax[@n] -> Neg", SPELLED,
+     .check = ogi_spell_is_float},
+    {"n:ReduceMax(x:_, ...)", "Neg(@x) -> ReduceMin[@n] -> Neg", SPELLED,
+     .check = ogi_spell_is_float},
+    {"n:ReduceMean(x:_, ...)", "@y", SPELLED, ogi_spell_is_float, mean},
     {"GlobalAveragePool(x:_)", "ReduceMean[axes=@axes](@x)", SPELLED, .rewrite = bind_spatial_axes},
     {"GlobalMaxPool(x:_)", "ReduceMax[axes=@axes](@x)", SPELLED, .rewrite = bind_spatial_axes},
     {"CumSum(y:_, axis:_)", "@y", SPELLED, .rewrite = running_sum},

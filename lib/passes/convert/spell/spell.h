@@ -27,6 +27,7 @@ extern const struct ogi_rule ogi_spell_products[];
 extern const struct ogi_rule ogi_spell_quantization[];
 extern const struct ogi_rule ogi_spell_quantized_operators[];
 extern const struct ogi_rule ogi_spell_reductions[];
+extern const struct ogi_rule ogi_spell_reshaping[];
 extern const struct ogi_rule ogi_spell_roi_align[];
 extern const struct ogi_rule ogi_spell_rotary[];
 extern const struct ogi_rule ogi_spell_sampling[];
