@@ -133,6 +133,7 @@ def open_mask(text, rows, first=0):
         rows=rows,
         flat=[-1],
         last=[2],
+        table=(8,),
     )
 
 
@@ -142,7 +143,8 @@ TUPLE_MASK = """t = Shape<start = 1>(x) wide = Concat<axis = 0>(last, t)
     b = Unsqueeze(c, last) i = Concat<axis = -1>(a, b) [mix] y = GatherND(x, i)"""
 
 
-POSITIONS = "p = Add(columns, rows) f = Cast<to = 1>(p) w = Softmax(f) [mix] y = Add(x, w)"
+POSITIONS = """p = Add(columns, rows) u = Unsqueeze(p, last) e = GatherND(table, u)
+    w = Softmax(e) [mix] y = Add(x, w)"""
 
 
 @pytest.mark.parametrize("symbolic", [False, True])

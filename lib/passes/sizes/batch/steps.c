@@ -129,6 +129,18 @@ static bool are_operands_repeated(struct search *search, const og_node *node, st
     return true;
 }
 
+/* The axes of the indices lead in the result, but for that of GatherND's tuples. */
+static bool repeats_lookup(struct search *search, const og_node *node, struct line line)
+{
+    int index_rank = old_fact(search, og_node_input(node, 1))->rank;
+    int axis = old_fact(search, og_node_output(node, 0))->rank - line.from_back;
+    if (og_node_get_int(node, "axis", 0) || og_node_get_int(node, "batch_dims", 0) || axis < 0 ||
+        axis >= index_rank - og_node_is(node, "GatherND"))
+        return false;
+    line.from_back = index_rank - axis;
+    return ogi_dim_is(operand_step(search, node, 1, line).size, 0);
+}
+
 static struct ogi_batch_step transposed_step(struct search *search, const og_node *node,
                                              struct line line)
 {
@@ -162,11 +174,8 @@ static struct ogi_batch_step produced_step(struct search *search, const og_node 
     } else if (og_node_is(node, "Tile")) {
         if (ogi_dim_is(operand_step(search, node, 0, line).size, 0))
             step.size = ogi_dim_of(0);
-    } else if (og_node_is(node, "Gather") && !og_node_get_int(node, "axis", 0)) {
-        int row_rank = old_fact(search, og_node_input(node, 0))->rank - 1;
-        line.from_back -= row_rank;
-        if (row_rank >= 0 && line.from_back > 0 &&
-            ogi_dim_is(operand_step(search, node, 1, line).size, 0))
+    } else if (ogi_node_is_one_of(node, OP_TYPES("Gather", "GatherND"))) {
+        if (repeats_lookup(search, node, line))
             step.size = ogi_dim_of(0);
     } else if (keeps_repetition(search, node, line) && are_operands_repeated(search, node, line)) {
         step.size = ogi_dim_of(0);
