@@ -28,6 +28,9 @@ from bench_simplify import largest_error, outputs_of
 
 TOLERANCE = 1e-4
 ATTENTIONS = ("Attention", "MultiHeadAttention", "GroupQueryAttention", "SDPA")
+NORMS = ("LayerNormalization", "RMSNormalization", "GroupNormalization")
+# In these models, each of them belongs to a formula that should have been fused.
+LEFTOVERS = ("Softmax", "Erf", "Sqrt", "Pow", "InstanceNormalization")
 
 # What ONNX Runtime's optimizer must be told: a model type, and the heads and the width of the small
 # and of the full network. For the others it is "bert", and it finds the sizes itself.
@@ -102,6 +105,15 @@ def error_of(export: exports.Export, target: Path) -> float:
     return largest_error(outputs_of(target, feeds), outputs_of(export.path(), feeds))
 
 
+def is_complete(export: exports.Export, formed: Counter[str]) -> bool:
+    turned = 2 * export.attention_blocks if export.family == "llama" else 0
+    return (
+        formed["Attention"] == export.attention_blocks
+        and formed["RotaryEmbedding"] == turned
+        and not any(formed[name] for name in LEFTOVERS)
+    )
+
+
 def compare_on(
     chosen: list[exports.Export], peers: dict[str, Peer], tool: Path, missed: list[str]
 ) -> Iterator[list[object]]:
@@ -118,7 +130,7 @@ def compare_on(
             outputs = [target, folder / "fused.onnx.data"]
             ours = harness.measure(command, outputs=outputs, patience=3)
             formed, difference = operators(target), error_of(export, target)
-        if formed["Attention"] != export.attention_blocks or difference > TOLERANCE:
+        if not is_complete(export, formed) or difference > TOLERANCE:
             missed.append(export.name)
         results = {name: run_peer(peer, export) for name, peer in peers.items()}
         finished = {name: result for name, result in results.items() if result}
@@ -128,7 +140,7 @@ def compare_on(
             export.name,
             export.attention_blocks,
             formed["Attention"],
-            formed["RotaryEmbedding"],
+            f"{sum(formed[name] for name in NORMS)}, {formed['RotaryEmbedding']}, {formed['Gelu']}",
             f"{difference:.0e}" if difference else "0",
             harness.format_seconds(ours.seconds),
             *(
@@ -152,10 +164,10 @@ def main() -> int:
     tool = harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     print(harness.machine(), end="\n\n")
     missed: list[str] = []
-    header = ["Export", "Blocks", "Ours", "Rotary", "Error", "Time", *peers]
+    header = ["Export", "Blocks", "Ours", "Norms, rotary, Gelu", "Error", "Time", *peers]
     harness.print_table(header, compare_on(chosen, peers, tool, missed))
     if missed:
-        print(f"A block is left, or the error is above {TOLERANCE}: {', '.join(missed)}")
+        print(f"A formula is left, or the error is above {TOLERANCE}: {', '.join(missed)}")
     return 1 if missed else 0
 
 

@@ -7,6 +7,7 @@ from onnx import helper
 
 import onnxgraph
 from attention_support import Sketch
+from cli_support import tool
 from rule_support import Builder, all_nodes, assert_left_alone, assert_rewrites, operators, rewrite
 from support import MODELS
 
@@ -319,3 +320,9 @@ def test_exported_attention_is_rebuilt_once_its_shapes_are_fixed(name):
     result = assert_rewrites(model, "rebuild-attention", tolerance=1e-4)
     scalings = [each for each in names(result) if each.startswith("bert_")]
     assert len(scalings) == operators(model)["Softmax"] > 0
+
+
+def test_the_command_leads_to_the_reason_for_no_rewrite():
+    command = "optimize", MODELS / "bert.onnx", "--dry-run", "--passes", "rebuild-attention"
+    assert "--explain" in tool(*command).stdout
+    assert "sizes are not fixed" in tool(*command, "--explain").stdout

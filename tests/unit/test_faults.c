@@ -242,6 +242,23 @@ static og_status simplify(og_model *model)
     return og_model_simplify(model, NULL, NULL);
 }
 
+static og_status fuse(og_model *model)
+{
+    return og_model_fuse(model, NULL, NULL);
+}
+
+static og_status apply_rules(og_model *model)
+{
+    static const char text[] = "Mul(x:_, y:const) => Div(@x, Reciprocal(@y))\n"
+                               "Add(x:_, [1, 2]) => Sub(@x, [-1, -2])";
+    og_rules *rules = og_rules_new();
+    og_status status = rules ? og_rules_add(rules, text, sizeof text - 1, "text") : og_error_code();
+    if (status == OG_OK)
+        status = og_model_rewrite(model, rules, NULL, NULL);
+    og_rules_free(rules);
+    return status;
+}
+
 static og_status run_pass(og_model *model)
 {
     og_pass_options options = {.size = sizeof options, .opset = 21, .max_kernel = 8};
@@ -313,6 +330,9 @@ static const struct scenario scenarios[] = {
     SCENARIO(infer, "cases/external_shape/model.onnx"),
     SCENARIO(simplify, "cases/lookalike_noops.onnx"),
     SCENARIO(simplify, "cases/external_shape/model.onnx"),
+    SCENARIO(simplify, "cases/local_functions.onnx"),
+    SCENARIO(fuse, "passes/fuse-layer-norm.onnx"),
+    SCENARIO(apply_rules, EVERYTHING),
     SCENARIO(save_to_memory, EXTERNAL),
     SCENARIO(save_to_descriptor, EXTERNAL),
 };

@@ -225,6 +225,8 @@ void end_run(struct run *run, og_status status, og_model *model, const struct in
         fputs(run->summary != NULL ? run->summary : "", out);
         (itemized ? report_each : report_totals)(out, run);
         report_notes(out, run);
+        if (run->rewrite_count == 0 && has_option(call, "passes") && !has_option(call, "explain"))
+            fputs("--explain says why near matches were left alone.\n", out);
         write_count(out, run->rewrite_count);
         fprintf(out, " rewrite%s; ", plural(run->rewrite_count));
         if (dry) {
