@@ -82,9 +82,10 @@ def blocks_in(path: Path) -> int:
 def time_peer(peer: Peer, export: exports.Export, target: Path) -> float:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     logging.disable()
-    start = time.perf_counter()
+    wall, processor = time.perf_counter(), time.process_time()
     peer(export, target)
-    return time.perf_counter() - start
+    # Neither waiting for a core nor using several counts against a peer.
+    return min(time.perf_counter() - wall, time.process_time() - processor)
 
 
 def run_peer(peer: Peer, export: exports.Export) -> tuple[int, float] | None:
@@ -142,9 +143,9 @@ def compare_on(
             formed["Attention"],
             f"{sum(formed[name] for name in NORMS)}, {formed['RotaryEmbedding']}, {formed['Gelu']}",
             f"{difference:.0e}" if difference else "0",
-            harness.format_seconds(ours.seconds),
+            harness.format_seconds(ours.cpu_seconds),
             *(
-                f"{result[0]} in {harness.format_ratio(result[1], ours.seconds)}"
+                f"{result[0]} in {harness.format_ratio(result[1], ours.cpu_seconds)}"
                 if result
                 else "fails"
                 for result in results.values()
@@ -164,7 +165,7 @@ def main() -> int:
     tool = harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     print(harness.machine(), end="\n\n")
     missed: list[str] = []
-    header = ["Export", "Blocks", "Ours", "Norms, rotary, Gelu", "Error", "Time", *peers]
+    header = ["Export", "Blocks", "Ours", "Norms, rotary, Gelu", "Error", "CPU time", *peers]
     harness.print_table(header, compare_on(chosen, peers, tool, missed))
     if missed:
         print(f"A formula is left, or the error is above {TOLERANCE}: {', '.join(missed)}")
