@@ -1,6 +1,6 @@
 """Fuse the exports of exports.py with onnxgraph and its peers, and count the blocks found.
 
-bench_fuse.py [--full] [--alone] [PATTERN ...]    by default those with dynamic axes
+bench_fuse.py [--full] [--alone] [--tool FILE] [PATTERN ...]    by default those with dynamic axes
 """
 
 from __future__ import annotations
@@ -159,10 +159,11 @@ def main() -> int:
     parser.add_argument("patterns", nargs="*", default=["*-dynamic", "*-dynamic-full"])
     parser.add_argument("--full", action="store_true", help="take the pretrained models")
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
+    parser.add_argument("--tool", type=Path, help="this command, in place of a release build")
     arguments = parser.parse_args()
     chosen = [e for e in exports.select(arguments.patterns, arguments.full) if e.attention_blocks]
     peers = {} if arguments.alone else PEERS
-    tool = harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
+    tool = arguments.tool or harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     print(harness.machine(), end="\n\n")
     missed: list[str] = []
     header = ["Export", "Blocks", "Ours", "Norms, rotary, Gelu", "Error", "CPU time", *peers]
