@@ -74,6 +74,16 @@ def rows(tool: Path, source: Path, target: Path) -> Iterator[list[str]]:
         ]
 
 
+def four_bit_row(tool: Path, target: Path) -> list[str]:
+    """No peer spells out MatMulNBits. The result is past 2 GiB, and so has a data file."""
+    source = generated_models.heavy_four_bits()
+    ours = harness.run_once([tool, "convert", source, target, "--opset", 13, "--standard-only"])
+    onnx.checker.check_model(target)
+    size = sum(file.stat().st_size for file in target.parent.glob(f"{target.name}*"))
+    figures = [harness.format_bytes(ours.peak_bytes), harness.format_bytes(size)]
+    return ["int4 to opset 13", harness.format_seconds(ours.seconds), *figures, "", "", ""]
+
+
 def node_test_rows(tool: Path, path: Path) -> Iterator[list[str]]:
     def convert(model: onnx.ModelProto, opset: int) -> onnx.ModelProto:
         onnx.save(model, path)
@@ -97,7 +107,8 @@ def main() -> None:
     header = ["Conversion", "Time", "Peak memory", "Output", "Peer", "Its time", "Its memory"]
     with harness.scratch_folder() as folder:
         target = folder / "converted.onnx"
-        harness.print_table(header, rows(tool, generated_models.heavy_weights(), target))
+        plain = rows(tool, generated_models.heavy_weights(), target)
+        harness.print_table(header, [*plain, four_bit_row(tool, target)])
         header = ["Target", "Tests", "Goal", "Right", "Wrong", "Broken"]
         header += [f"onnx {column.lower()}" for column in header[3:]]
         harness.print_table(header, node_test_rows(tool, target))

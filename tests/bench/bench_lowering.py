@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from converted_models import runtime_models
 
 import exports
 import harness
 import real_models
 from bench_rules import nudged
 from bench_simplify import Outputs, largest_error, outputs_of
+from converted_models import runtime_models
 from real_models import Feeds, RealModel
 
 TOLERANCE = 1e-4
@@ -46,6 +46,7 @@ class Tally:
     models: int = 0
     errors: list[float] = field(default_factory=list)
     beyond: list[str] = field(default_factory=list)
+    unbounded: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
     peak_bytes: int = 0
 
@@ -83,10 +84,12 @@ def lower(tool: Path, source: Path, target: Path, opset: int) -> int:
 
 
 def allowance(source: Path, feeds: list[Feeds], expected: Outputs, real: Outputs | None) -> float:
-    """What quantizing did to the outputs, or five times what the inputs' last bit does."""
+    """What quantizing did to the outputs, or five times what the inputs' last bit does.
+
+    It is infinite if quantizing changed the outputs' shapes, as it may the length of speech.
+    """
     noise = 5 * largest_error(outputs_of(source, [nudged(each) for each in feeds]), expected)
-    bounds = [noise, largest_error(real, expected) if real else 0]
-    return max(bound if np.isfinite(bound) else 0 for bound in bounds)
+    return max(noise if np.isfinite(noise) else 0, largest_error(real, expected) if real else 0)
 
 
 def measure(tool: Path, model: RealModel, tallies: dict[str, Tally]) -> None:
@@ -111,7 +114,8 @@ def measure(tool: Path, model: RealModel, tallies: dict[str, Tally]) -> None:
                 else:
                     bound = allowance(source, feeds, expected, real if is_quantized else None)
                     note += f" (allowed {bound:.0e})"
-                    (tally.beyond if error <= bound else tally.failed).append(model.name)
+                    passed = tally.beyond if np.isfinite(bound) else tally.unbounded
+                    (passed if error < bound else tally.failed).append(model.name)
             except Exception as failure:
                 note = str(failure)[:1000]
                 tally.failed.append(model.name)
@@ -133,18 +137,21 @@ def select(patterns: list[str]) -> Iterator[RealModel]:
 def row(form: str, tally: Tally) -> list[object]:
     title, opset, _ = FORMS[form]
     largest = f"{max(tally.errors, default=0):.0e}"
-    counts = [tally.models, len(tally.errors), largest, len(tally.beyond), len(tally.failed)]
+    counts = [tally.models, len(tally.errors), largest, len(tally.beyond)]
+    counts += [len(tally.unbounded), len(tally.failed)]
     return [title, opset, *counts, harness.format_bytes(tally.peak_bytes)]
 
 
 def main(patterns: list[str]) -> None:
     tool = harness.release_build("lib/cli/onnxgraph") / "lib/cli/onnxgraph"
     logging.disable(logging.ERROR)
+    onnxruntime.set_default_logger_severity(3)
     tallies: dict[str, Tally] = defaultdict(Tally)
     for model in select(patterns):
         measure(tool, model, tallies)
-    header = ["Form", "Opset", "Models", "Within 1e-4", "Largest", "Within rounding", "Failed"]
-    harness.print_table([*header, "Memory"], (row(form, tallies[form]) for form in FORMS))
+    header = ["Form", "Opset", "Models", "Within 1e-4", "Largest", "Within rounding"]
+    header += ["No bound", "Failed", "Memory"]
+    harness.print_table(header, (row(form, tallies[form]) for form in FORMS))
     failed = [f"{name} {form}" for form, tally in tallies.items() for name in tally.failed]
     if failed:
         sys.exit(f"refused or changed: {', '.join(failed)}")

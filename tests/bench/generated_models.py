@@ -1,7 +1,7 @@
 """Made-up models of a chosen size. Each call returns a path, and makes the file only once.
 
-All are valid, and stacks of one block with exporter-style names: MatMul by a weight, Add a bias,
-Relu, Mul, and a residual Add. The input is `input` and the output `output`.
+All are valid, and repeat one block. In a `stack`, it has exporter-style names: MatMul by a weight,
+Add a bias, Relu, Mul, and a residual Add. The input is `input` and the output `output`.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 
 from harness import CACHE
 
@@ -55,6 +55,36 @@ def stack(blocks: int, width: int, fill: Fill) -> onnx.ModelProto:
     return model
 
 
+def four_bit_stack(blocks: int, width: int) -> onnx.ModelProto:
+    model = stack(1, width, random_fill())
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    graph, random = model.graph, np.random.default_rng(0)
+    del graph.node[:], graph.initializer[:]
+    value, settings = "input", {"K": width, "N": width, "bits": 4, "block_size": 128}
+    for block in range(blocks):
+        weights = {
+            f"levels{block}": random.integers(0, 256, (width, width // 128, 64), np.uint8),
+            f"scales{block}": random.random((width, width // 128), np.float32) / 100,
+            f"gain{block}": random.random(width, np.float32),
+        }
+        graph.initializer.extend(numpy_helper.from_array(a, name) for name, a in weights.items())
+        levels, scales, gain = weights
+        product, normal = f"product{block}", f"normal{block}"
+        graph.node.append(
+            helper.make_node(
+                "MatMulNBits",
+                [value, levels, scales],
+                [product],
+                domain="com.microsoft",
+                **settings,
+            )
+        )
+        graph.node.append(helper.make_node("LayerNormalization", [product, gain], [normal]))
+        value = normal
+    graph.node[-1].output[0] = "output"
+    return model
+
+
 def random_fill() -> Fill:
     random = np.random.default_rng(0)
 
@@ -81,6 +111,11 @@ def cached(name: str, make: Callable[[], onnx.ModelProto]) -> Path:
 def heavy_weights() -> Path:
     """1 GiB of weights in one file, and 1,280 nodes of which 256 are Relu."""
     return cached("heavy_weights.onnx", lambda: stack(256, 1024, random_fill()))
+
+
+def heavy_four_bits() -> Path:
+    """1 GiB of 4-bit weights in 128 MatMulNBits nodes, each before a LayerNormalization."""
+    return cached("heavy_four_bits.onnx", lambda: four_bit_stack(128, 4096))
 
 
 def many_nodes(nodes: int = 100_000) -> Path:
