@@ -26,6 +26,8 @@ from converted_models import runtime_models
 from real_models import Feeds, RealModel
 
 TOLERANCE = 1e-4
+# Run only by name: the last bit of its input changes its output by more than the output's size.
+ERRATIC = {"Kokoro-82M"}
 
 # The title of each form, its target, and whether it is quantized.
 FORMS = {
@@ -125,6 +127,8 @@ def measure(tool: Path, model: RealModel, tallies: dict[str, Tally]) -> None:
 def select(patterns: list[str]) -> Iterator[RealModel]:
     dynamic = [RealModel(e.name, e.path, e.feeds) for e in exports.select(["*-dynamic"])]
     for model in (*real_models.SMALL, *dynamic, *real_models.LARGE):
+        if model.name in ERRATIC and model.name not in patterns:
+            continue
         if any(fnmatchcase(model.name, pattern) for pattern in patterns or ["*"]):
             try:
                 model.path()

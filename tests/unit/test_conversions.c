@@ -161,6 +161,22 @@ static void decompositions_survive_each_failed_allocation(void **state)
     fail_each_allocation(saved(model, 0), "convert");
 }
 
+static void indexing_survives_each_failed_allocation(void **state)
+{
+    og_model *model = model_from("x -> y: i = const; n = const; r = Resize(x, _, _, n); "
+                                 "g = GatherElements(r, i); y = ScatterElements(x, i, g)");
+    og_graph *graph = og_model_graph(model);
+    const int64_t indices[] = {1, 0}, size = 5;
+    assert_ok(og_model_set_opset(model, NULL, 18));
+    assert_ok(og_tensor_set(og_graph_get_initializer(graph, "i"), OG_INT64, INTS(2), indices,
+                            sizeof indices));
+    assert_ok(
+        og_tensor_set(og_graph_get_initializer(graph, "n"), OG_INT64, INTS(1), &size, sizeof size));
+    assert_ok(og_node_set_string(og_graph_get_node(graph, "Resize"), "mode", "linear"));
+    assert_ok(og_node_set_string(og_graph_get_node(graph, "ScatterElements"), "reduction", "add"));
+    fail_each_allocation(saved(model, 0), "convert");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +186,7 @@ int main(void)
         TEST(convert_rejects_bad_targets),
         TEST(convert_survives_each_failed_allocation),
         TEST(decompositions_survive_each_failed_allocation),
+        TEST(indexing_survives_each_failed_allocation),
         TEST(to_float16_survives_each_failed_allocation),
         TEST(raise_opset_survives_each_failed_allocation),
     };
