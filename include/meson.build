@@ -26,5 +26,6 @@ public_headers = files(
   'onnxgraph/split.h',
   'onnxgraph/tensor.h',
   'onnxgraph/type.h',
+  'onnxgraph/view.h',
 )
 install_headers(public_headers, subdir: 'onnxgraph')

@@ -25,6 +25,7 @@ subdir('weights')
 subdir('rewrite')
 subdir('passes')
 subdir('analysis')
+subdir('view')
 
 lib_include = include_directories('.')
 lib_args = ['-DOG_VERSION="@0@"'.format(meson.project_version())]

@@ -3,6 +3,7 @@
 
 build_packages=(
     gcc libc6-dev meson ninja-build pkg-config libnanopb-dev libxxhash-dev libzip-dev libjansson-dev
+    node-dagre-layout
 )
 test_packages=(
     g++ cmake git libcmocka-dev libonnx-testdata abigail-tools graphviz groff-base man-db

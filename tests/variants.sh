@@ -10,7 +10,7 @@ usage='usage: tests/variants.sh VARIANT...
   clang     clang in place of gcc
   portable  POSIX calls alone
   aarch64   cross-compiled, under qemu-user
-  wraps     nanopb and xxHash through the wraps, from the source packages of Debian'
+  wraps     nanopb, xxHash and dagre through the wraps, from the packages of Debian'
 
 # apt-get with lists of its own in $1, for packages that are only unpacked. Needs no root.
 private_apt() {
@@ -84,8 +84,13 @@ prepare_wraps() {
     private_apt "$root" update
     for wrap in subprojects/*.wrap; do
         package=$(sed -n 's/^patch_directory = //p' "$wrap")
-        private_apt "$root" source --download-only "$package"
-        dpkg-source -q --no-check -x "$root/$package"_*.dsc "$root/$package"
+        if [[ $package == dagre ]]; then
+            # Debian's source lacks the bundle that a release holds.
+            cp -rL /usr/share/nodejs/dagre "$root/$package"
+        else
+            private_apt "$root" source --download-only "$package"
+            dpkg-source -q --no-check -x "$root/$package"_*.dsc "$root/$package"
+        fi
         local git=(git -C "$root/$package" -c user.name=test -c user.email=test@example.invalid)
         "${git[@]}" init -q -b main
         "${git[@]}" add -f .

@@ -45,5 +45,6 @@
 #include <onnxgraph/split.h>
 #include <onnxgraph/tensor.h>
 #include <onnxgraph/type.h>
+#include <onnxgraph/view.h>
 
 #endif

@@ -21,8 +21,7 @@ og_status og_error_code(void)
     return last.status;
 }
 
-/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
-static size_t printable_length(const unsigned char *text)
+size_t ogi_printable_length(const unsigned char *text)
 {
     unsigned lead = text[0];
     if (lead < 0x80)
@@ -46,7 +45,7 @@ void ogi_format_message(char message[OGI_MESSAGE_SIZE], const char *format, va_l
         raw[0] = '\0';
     size_t used = 0;
     for (const unsigned char *at = (unsigned char *)raw; *at && used + 5 <= OGI_MESSAGE_SIZE;) {
-        size_t length = printable_length(at);
+        size_t length = ogi_printable_length(at);
         if (length == 1) {
             message[used++] = (char)*at++;
         } else if (length) {

@@ -20,6 +20,9 @@ enum {
             return try_;         \
     } while (0)
 
+/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
+size_t ogi_printable_length(const unsigned char *text);
+
 /* Format a message that is safe to print: control characters and broken UTF-8 become \xNN. */
 void ogi_format_message(char message[OGI_MESSAGE_SIZE], const char *format, va_list arguments)
     OGI_PRINTF(2, 0);

@@ -11,6 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!model)
         return 0;
     og_profile_free(og_model_profile(model));
+    og_free(og_model_view(model, NULL));
     og_split_options halves = {.size = sizeof halves, .parts = 2};
     og_split_free(og_model_split(model, &halves));
     (void)og_model_infer_shapes(model, 0);

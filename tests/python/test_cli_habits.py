@@ -24,6 +24,7 @@ COMMANDS = [
     "find",
     "diff",
     "dot",
+    "view",
     "profile",
     "copy",
     "extract",

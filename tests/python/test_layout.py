@@ -19,6 +19,7 @@ LAYERS = {
     "rewrite": ["edit", "ops", "weights"],
     "passes": ["rewrite"],
     "analysis": ["edit", "ops"],
+    "view": ["analysis"],
 }
 
 

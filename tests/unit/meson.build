@@ -60,7 +60,7 @@ foreach name : [
 ]
   wrap_args += '-Wl,--wrap=' + name
 endforeach
-foreach topic : ['build', 'conversions', 'diff', 'faults', 'limits', 'match_faults']
+foreach topic : ['build', 'conversions', 'diff', 'faults', 'limits', 'match_faults', 'view']
   program = executable('test_' + topic, 'test_@0@.c'.format(topic), 'faults.c', 'sweep.c',
     dependencies: support_dep,
     link_args: wrap_args,

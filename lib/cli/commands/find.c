@@ -3,6 +3,7 @@
 #include "support/fail.h"
 #include "support/files.h"
 #include "support/json.h"
+#include "support/patterns.h"
 #include "support/seen.h"
 #include "support/text.h"
 #include "support/walk.h"
@@ -10,24 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static void check_pattern(const char *pattern)
-{
-    size_t offset = 0;
-    if (og_pattern_check(pattern, &offset) == OG_OK)
-        return;
-    warn("%s", og_error_message());
-    size_t start = offset;
-    int column = 0;
-    for (; start > 0 && pattern[start - 1] != '\n'; start--)
-        column += (pattern[start - 1] & 0xc0) != 0x80;
-    char *line = require_memory(strndup(pattern + start, strcspn(pattern + start, "\n")));
-    fputs("  ", stderr);
-    write_printable(stderr, line);
-    fprintf(stderr, "\n  %*s^\n", column, "");
-    free(line);
-    exit(EXIT_TROUBLE);
-}
 
 static void print_match(const og_match *match, size_t number)
 {

@@ -54,6 +54,7 @@ from ._schema import Schema, get_schema, newest_opset
 from ._split import Crossing, Part, Split
 from ._tensor import Tensor
 from ._type import Type, TypeKind
+from ._view import Page
 
 __version__ = _version()
 
@@ -94,6 +95,7 @@ __all__ = [
     "NodeRanges",
     "NotFoundError",
     "Note",
+    "Page",
     "Part",
     "Pass",
     "PassOption",

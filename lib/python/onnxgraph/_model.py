@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias
 
-from . import _convert, _function, _graph, _passes, _profile, _rules, _shapes, _sizes, _split
+from . import _convert, _function, _graph, _passes, _profile, _rules, _shapes, _sizes, _split, _view
 from ._check import Fault, find_faults
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
@@ -29,6 +29,8 @@ from ._native import (
 
 if TYPE_CHECKING:
     import onnx
+
+    from ._runtime.results import Calibration, Comparison
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -392,6 +394,38 @@ class Model(Handle):
     def profile(self) -> _profile.Profile:
         """Count the costs at the input sizes that the model declares. No weight is read."""
         return _profile.profile(self._root)
+
+    def view(
+        self,
+        path: Path | None = None,
+        *,
+        diff: Model | Path | None = None,
+        find: str | None = None,
+        report: Comparison | Calibration | Path | None = None,
+        name: str | None = None,
+    ) -> _view.Page:
+        """Return the model as a web page that holds no weights. A notebook shows it inline.
+
+        Args:
+            path: A file to write the page to.
+            diff: An earlier model, to show what was added, removed and changed since.
+            find: A pattern, whose matches are shown.
+            report: What `compare` or `calibrate` returned, or a file with their JSON.
+            name: The model's file, for the title and the `extract` command.
+        """
+        is_file = diff is not None and not isinstance(diff, Model)
+        before = diff if diff is None or isinstance(diff, Model) else load(diff)
+        page = _view.view(
+            self._root,
+            None if before is None else before._root,
+            report,
+            name=name,
+            before_name=str(diff) if is_file else None,
+            pattern=find,
+        )
+        if path is not None:
+            page.save(path)
+        return page
 
     def split(
         self,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 import os
-from typing import Any
 
 from .. import ArgumentError, Calibration, FileError, calibrate
 from .._runtime.calibrate import DEFAULT_TRIALS
 from .._runtime.compare import TOLERANCES
+from .._runtime.reports import report_json
 from . import support
 
 _DESCRIPTION = """\
@@ -17,28 +17,6 @@ Run a model on samples, and list the nodes that must stay in float32.
 Those are the nodes that would overflow or vanish in float16, and as few more as
 make the outputs finite and bring them within the tolerance.
 Exit status: 0 if there is such a list, 1 if there is none, 2 for trouble."""
-
-
-def _encode(result: Calibration) -> dict[str, Any]:
-    kept = {
-        each.node.name: {"reason": each.reason, "message": each.message} for each in result.kept
-    }
-    return {
-        "command": "calibrate",
-        "succeeds": result.succeeds,
-        "tolerance": result.tolerance,
-        "half_weights": result.half_weights,
-        "trials": result.trials,
-        "random_inputs": result.random_inputs,
-        "outputs": [
-            {"name": name, **support.encode_difference(each)}
-            for name, each in result.outputs.items()
-        ],
-        "keep": result.keep_nodes,
-        "nodes": [
-            {**support.encode_node(node), "kept": kept.get(node.name)} for node in result.nodes
-        ],
-    }
 
 
 def _print(result: Calibration, trials: int) -> None:
@@ -97,7 +75,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if result.succeeds and arguments.keep_file is not None:
         result.save(arguments.keep_file)
     if arguments.json:
-        support.print_json(_encode(result))
+        print(report_json(result))
     else:
         _print(result, arguments.trials)
     return 0 if result.succeeds else 1

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
 from .. import ArgumentError, Comparison, NodePair, compare
+from .._runtime.reports import report_json
 from . import support
 
 _DESCRIPTION = """\
@@ -13,27 +13,6 @@ Run two models, and show how far their outputs differ and where they part.
 
 Float16 and bfloat16 values are rounded at every node. Inputs that are not given
 are random. Exit status: 0 if the models agree, 1 if they differ, 2 for trouble."""
-
-
-def _encode_pair(pair: NodePair) -> dict[str, Any]:
-    sides = {"first": support.encode_node(pair.first), "second": support.encode_node(pair.second)}
-    return sides | support.encode_difference(pair.difference)
-
-
-def _encode(result: Comparison) -> dict[str, Any]:
-    return {
-        "command": "compare",
-        "agrees": result.agrees,
-        "tolerance": result.tolerance,
-        "sample": result.sample,
-        "random_inputs": result.random_inputs,
-        "outputs": [
-            {"name": name, "agrees": name not in result.failing, **support.encode_difference(each)}
-            for name, each in result.items()
-        ],
-        "parting": result.parting and _encode_pair(result.parting),
-        "nodes": [_encode_pair(pair) for pair in result.nodes],
-    }
 
 
 def _print_parting(pair: NodePair, files: tuple[str, str]) -> None:
@@ -81,7 +60,7 @@ def _run(arguments: argparse.Namespace) -> int:
             progress=progress,
         )
     if arguments.json:
-        support.print_json(_encode(result))
+        print(report_json(result))
     else:
         _print(result, arguments)
     return 0 if result.agrees else 1

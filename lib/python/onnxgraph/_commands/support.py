@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
-import json
 import math
 import os
 import re
@@ -14,9 +12,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from .. import Difference, Error, Model, NodeRanges, Range, load
+from .. import Difference, Error, Model, Range, load
 from .._native import Progress
 
 EXIT_TROUBLE = 2
@@ -171,26 +169,3 @@ def describe_range(found: Range) -> str:
     parts += [f"{found.infinities} infinite"] * (found.infinities > 0)
     parts += [f"{found.nans} NaN"] * (found.nans > 0)
     return ", ".join(parts)
-
-
-def encode_difference(difference: Difference) -> dict[str, Any]:
-    keys = "absolute", "relative", "cosine", "spectral", "mismatch"
-    return {key: getattr(difference, key) for key in keys}
-
-
-def encode_node(node: NodeRanges) -> dict[str, Any]:
-    inputs, outputs = ([*map(dataclasses.asdict, side)] for side in (node.inputs, node.outputs))
-    return {"node": node.name, "op": node.op_type, "inputs": inputs, "outputs": outputs}
-
-
-def _as_json(item: Any) -> Any:
-    """JSON has no infinity and no NaN."""
-    if isinstance(item, dict):
-        return {key: _as_json(value) for key, value in item.items()}
-    if isinstance(item, list | tuple):
-        return [_as_json(value) for value in item]
-    return None if isinstance(item, float) and not math.isfinite(item) else item
-
-
-def print_json(report: dict[str, Any]) -> None:
-    print(json.dumps(_as_json(report), allow_nan=False))

@@ -1,0 +1,144 @@
+// What each box says: its style, and its lines of text.
+import { forEachNode, isGroup, relativePath } from "./groups.js";
+import { Kind, portName } from "./model.js";
+import { attributeText, countText, shorten, typeText, valuesText } from "./text.js";
+
+// Colours alone depend on these. They are in the order of what says most about a layer.
+const FAMILIES = Object.entries({
+  product: /Conv|MatMul|Gemm|Einsum|Attention|^(LSTM|GRU|RNN)$/,
+  norm: /Norm|Softmax|^LRN$/,
+  pool: /Pool|^Reduce|^Arg|^TopK$|^Resize$|^RoiAlign$|^NonMax/,
+  activation: /elu$|^Elu$|Sigmoid|Swish|^(Tanh|Erf|Clip|Mish|Softplus)$/,
+  move: /^(Reshape|Transpose|Concat|Split|Slice|Squeeze|Unsqueeze|Flatten|Expand|Tile|Pad)$/,
+});
+const TELLING_ATTRIBUTES = ["perm", "axis", "axes", "strides", "group", "equation", "mode"];
+const MOST_ROWS = 4;
+
+function familyOf(op) {
+  const index = FAMILIES.findIndex(([, operators]) => operators.test(op));
+  return index < 0 ? { name: "other", rank: 3.5 } : { name: FAMILIES[index][0], rank: index };
+}
+
+// How many nodes of each operator a group has.
+export function census(group, counts) {
+  const operators = new Map();
+  forEachNode(group, (node) => {
+    if (counts(node)) operators.set(node.op, (operators.get(node.op) ?? 0) + 1);
+  });
+  return [...operators].sort((a, b) => b[1] - a[1]);
+}
+
+function groupLines(group, viewer) {
+  const operators = census(group, (node) => !node.isRemoved);
+  const telling = census(group, (node) => viewer.tree.shows(node))
+    .sort((a, b) => familyOf(a[0]).rank - familyOf(b[0]).rank)
+    .slice(0, 3)
+    .map(([op, count]) => shorten(op.replace("Normalization", "Norm"), 18) +
+      (count > 1 ? ` ×${count}` : ""));
+  const { repeat } = group;
+  const size = [
+    countText(operators.reduce((sum, [, count]) => sum + count, 0), "node"),
+    viewer.weightText(group),
+    repeat && `${repeat.index + 1} of ${repeat.groups.length} alike`,
+  ];
+  return [
+    { style: "title", text: shorten(group.title, 40) },
+    { style: "note", text: telling.join(", ") },
+    { style: "note", text: size.filter(Boolean).join(" · ") },
+  ];
+}
+
+function operandLines(node, tree) {
+  const lines = node.inputs.flatMap((value, port) => {
+    const source = value?.source;
+    if (!source || tree.shows(source)) return [];
+    const content = source.isStored ? valuesText(value.type) ?? typeText(value.type) : "from shapes";
+    const text = `${portName(node, "input", port)}  ${shorten(content, 32)}`;
+    return [{ style: "note", text, source }];
+  });
+  const rest = { style: "note", text: `and ${lines.length - MOST_ROWS + 1} more` };
+  return lines.length > MOST_ROWS ? [...lines.slice(0, MOST_ROWS - 1), rest] : lines;
+}
+
+function attributeLines(node) {
+  return node.attributes
+    .filter(([name]) => TELLING_ATTRIBUTES.includes(name))
+    .map((attribute) => [attribute[0], attributeText(attribute)])
+    .filter(([name, text]) => !["strides", "group"].includes(name) || /[02-9]|11/.test(text))
+    .map(([name, text]) => ({ style: "note", text: `${name}  ${shorten(text, 32)}` }));
+}
+
+function nodeLines(node, tree) {
+  const layer = node.layer && relativePath(node.layer.path, node.group.base);
+  return [
+    { style: "title", text: shorten(node.op, 36) },
+    ...(layer ? [{ style: "layer", text: shorten(layer, 36) }] : []),
+    ...operandLines(node, tree),
+    ...attributeLines(node),
+    ...node.bodies.slice(0, 8).map((body) =>
+      ({ style: "door", text: `${body.isFunction ? "function" : shorten(body.name, 30)} ▸`, body })),
+  ];
+}
+
+// The model's inputs or outputs that an end stands for.
+export function interfaceAt({ end, values }) {
+  if (end === "source") {
+    return values.map((value) => value.source).filter((source) => source?.kind === Kind.input);
+  }
+  const readers = end === "sink" ? values.flatMap((value) => value.readers) : [];
+  return readers.filter((reader) => reader.kind === Kind.output);
+}
+
+// Within a level, the start that its names share says nothing.
+function valueLabel({ name }) {
+  return name.length > 30 ? `…${[...name].slice(-29).join("")}` : name;
+}
+
+function titleOf(box) {
+  if (!box.item) return valueLabel(box.values[0]);
+  return shorten(isGroup(box.item) ? box.item.title : box.item.op, 22);
+}
+
+function listLines(texts) {
+  const rest = texts.length > 3 ? [`and ${texts.length - 2} more`] : texts.slice(2);
+  return [...texts.slice(0, 2), ...rest].map((text) => ({ style: "name", text }));
+}
+
+function distantLines({ distant }) {
+  const lines = distant.slice(0, MOST_ROWS).map((arrow) => {
+    const types = describeArrow(arrow);
+    const text = `↳ ${titleOf(arrow.from)}  ${types[0].text}${types.length > 1 ? ", …" : ""}`;
+    return { style: "distant", text, values: [...arrow.values] };
+  });
+  const values = distant.slice(MOST_ROWS).flatMap((arrow) => [...arrow.values]);
+  const rest = { style: "distant", text: `↳ and ${values.length} more`, values };
+  return values.length ? [...lines, rest] : lines;
+}
+
+export function describeBox(box, viewer) {
+  const { item, end, values } = box;
+  if (end) {
+    const isInterface = interfaceAt(box).length > 0;
+    const style = `end ${end} ${isInterface ? "interface" : ""} ${values[0].source ? "" : "fault"}`;
+    return { style, hint: values[0].name, lines: listLines(values.map(valueLabel)) };
+  }
+  if (isGroup(item)) {
+    const style = `group ${item.kind} ${item.repeat ? "repeated" : ""}`;
+    return { style, hint: item.path, lines: [...groupLines(item, viewer), ...distantLines(box)] };
+  }
+  const family = item.isShape ? "shape" : familyOf(item.op).name;
+  const lines = [...nodeLines(item, viewer.tree), ...distantLines(box)];
+  return { style: `node ${family}`, hint: item.label, lines };
+}
+
+function withFloorSigns(text) {
+  return text.replace(/floor\((\([^()]*\)\/\d+|[^()]*)\)/g, "⌊$1⌋");
+}
+
+export function describeArrow({ values }) {
+  const counts = new Map();
+  for (const { type } of values) counts.set(typeText(type), (counts.get(typeText(type)) ?? 0) + 1);
+  const texts = [...counts].map(([type, count]) =>
+    `${count > 1 ? `${count} × ` : ""}${shorten(withFloorSigns(type), 64)}`);
+  return listLines(texts).map(({ text }) => ({ style: "type", text }));
+}

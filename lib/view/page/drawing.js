@@ -1,0 +1,240 @@
+// A level as SVG. dagre places the boxes and routes the arrows.
+import { describeArrow, describeBox, interfaceAt } from "./boxes.js";
+import { fill, svg } from "./dom.js";
+import { forEachNode, isGroup } from "./groups.js";
+import { MARK_SIGNS, totalOf, totalText } from "./overlays.js";
+import { printable } from "./text.js";
+
+const LINE_STYLES = {
+  title: { weight: 600, size: 13, height: 19 },
+  layer: { weight: 400, size: 11, height: 15 },
+  note: { weight: 400, size: 11, height: 15 },
+  door: { weight: 600, size: 12, height: 20 },
+  name: { weight: 500, size: 11.5, height: 15 },
+  type: { weight: 400, size: 10.5, height: 13 },
+  distant: { weight: 400, size: 10.5, height: 14 },
+  badge: { weight: 600, size: 10.5, height: 16 },
+};
+const ARROW_HEAD = 7;
+let ruler = null;
+
+function measure(lines) {
+  ruler = ruler ?? document.createElement("canvas").getContext("2d");
+  const widths = lines.map(({ style, text }) => {
+    ruler.font = `${LINE_STYLES[style].weight} ${LINE_STYLES[style].size}px system-ui, sans-serif`;
+    return ruler.measureText(printable(text)).width;
+  });
+  const height = lines.reduce((sum, { style }) => sum + LINE_STYLES[style].height, 0);
+  return { width: Math.ceil(Math.max(...widths)), height };
+}
+
+// Centred on the origin, as the rectangles are.
+function drawLines(lines) {
+  let top = -measure(lines).height / 2;
+  return lines.map((line) => {
+    const { weight, size, height } = LINE_STYLES[line.style];
+    const y = top + height / 2;
+    top += height;
+    const font = { "font-size": size, "font-weight": weight };
+    line.element = svg("text", { class: line.style, y, ...font }, line.text);
+    return line.element;
+  });
+}
+
+function drawRectangle(style, { width, height }, rx, shift = 0) {
+  return svg("rect", { class: style, x: shift - width / 2, y: shift - height / 2, width, height, rx });
+}
+
+function layOut({ boxes, arrows }) {
+  const graph = new dagre.graphlib.Graph({ multigraph: true });
+  graph.setGraph({ nodesep: 26, edgesep: 14, ranksep: 30, marginx: 24, marginy: 24 });
+  for (const box of boxes) {
+    const { width, height } = measure(box.lines);
+    const [across, down] = box.item ? (isGroup(box.item) ? [36, 16] : [24, 9]) : [22, 8];
+    box.place = { width: Math.max(width + across, 64), height: height + down };
+    graph.setNode(box.id, box.place);
+  }
+  for (const arrow of arrows) {
+    const { width, height } = measure(arrow.lines);
+    const weight = arrow.from.item && arrow.to.item ? 3 : 1;
+    arrow.place = { width: width + 6, height: height + 2, labelpos: "c", weight };
+    graph.setEdge(arrow.from.id, arrow.to.id, arrow.place, arrow.key);
+  }
+  if (boxes.length) dagre.layout(graph);
+  return { width: graph.graph().width ?? 1, height: graph.graph().height ?? 1 };
+}
+
+// A curve through the middles of dagre's segments, and a head at its end.
+function drawRoute(points) {
+  const [before, tip] = points.slice(-2);
+  const text = ({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`;
+  const bends = points.slice(1, -1).map((point, at) => {
+    const next = points[at + 2];
+    const middle = { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
+    return `Q${text(point)} ${text(middle)}`;
+  });
+  const first = { x: (points[0].x + points[1].x) / 2, y: (points[0].y + points[1].y) / 2 };
+  const d = `M${text(points[0])}L${text(first)}${bends.join("")}L${text(tip)}`;
+  const angle = Math.atan2(tip.y - before.y, tip.x - before.x) * 180 / Math.PI;
+  return [
+    svg("path", { class: "reach", d }),
+    svg("path", { class: "line", d }),
+    svg("path", {
+      class: "head",
+      d: `M0,0l${-ARROW_HEAD},-3.5v7z`,
+      transform: `translate(${text(tip)}) rotate(${angle})`,
+    }),
+  ];
+}
+
+function drawArrow(arrow, viewer) {
+  const { x, y, points } = arrow.place;
+  const values = [...arrow.values];
+  arrow.element = svg(
+    "g",
+    { click: () => viewer.select({ values }, { stays: true }) },
+    svg("title", {}, values.slice(0, 9).map((value) => value.name).join(", ")),
+    drawRoute(points),
+    svg(
+      "g",
+      { class: "label", transform: `translate(${x},${y})` },
+      drawRectangle("back", arrow.place, 3),
+      drawLines(arrow.lines),
+    ),
+  );
+  return arrow.element;
+}
+
+function drawBox(box, viewer) {
+  const { item, values, place, lines } = box;
+  const activate = (event) => {
+    const line = lines.find(({ element }) => element === event.target);
+    if (line?.body) viewer.enterBody(item, line.body);
+    else if (line?.values) viewer.select({ values: line.values }, { stays: true });
+    else if (item && isGroup(item)) viewer.enter(item);
+    else viewer.select(item ? { vertex: item } : { values }, { stays: true });
+  };
+  const radius = item ? (isGroup(item) ? 10 : 5) : 11;
+  box.heat = drawRectangle("heat", place, radius);
+  box.badges = svg("g", { class: "badges" });
+  box.element = svg(
+    "g",
+    {
+      transform: `translate(${place.x},${place.y})`,
+      tabindex: 0,
+      role: "button",
+      click: activate,
+      keydown: (event) => event.key === "Enter" && activate(event),
+    },
+    svg("title", {}, box.hint),
+    item?.repeat && drawRectangle("frame behind", place, radius, 4),
+    drawRectangle("frame", place, radius),
+    box.heat,
+    drawLines(lines),
+    box.badges,
+  );
+  return box.element;
+}
+
+// Returns the size of the drawing.
+export function drawLevel(scene, level, viewer) {
+  for (const box of level.boxes) Object.assign(box, describeBox(box, viewer));
+  for (const arrow of level.arrows) arrow.lines = describeArrow(arrow);
+  const size = layOut(level);
+  fill(
+    scene,
+    level.arrows.map((arrow) => drawArrow(arrow, viewer)),
+    level.boxes.map((box) => drawBox(box, viewer)),
+  );
+  return size;
+}
+
+// Along the top edge, from beyond the right corner, clear of the arrows that enter in the middle.
+function drawBadges(box, badges) {
+  const sizes = badges.map(({ text }) => measure([{ style: "badge", text }]));
+  const total = sizes.reduce((sum, { width }) => sum + width + 12, 0);
+  let left = Math.max(box.place.width / 2 + 10 - total, 10);
+  fill(box.badges, badges.map(({ style, text }, index) => {
+    const size = { width: sizes[index].width + 10, height: sizes[index].height };
+    const transform = `translate(${left + size.width / 2},${-box.place.height / 2 - 2})`;
+    left += size.width + 2;
+    const lines = [{ style: "badge", text }];
+    return svg("g", { class: style, transform }, drawRectangle("", size, 8), drawLines(lines));
+  }));
+}
+
+function showFigures(level, { overlay, findingCounts }) {
+  const figureOf = ({ item }) => (item && overlay.figureOf ? totalOf(overlay, item) : { figure: 0 });
+  const most = Math.max(...level.boxes.map((box) => figureOf(box).figure));
+  for (const box of level.boxes) {
+    const { figure, isUnsure } = figureOf(box);
+    const heat = figure > 0 ? overlay.heatOf?.(figure) ?? figure / most : 0;
+    box.heat.style.setProperty("--heat", heat);
+    const counts = box.item && (isGroup(box.item) || box.item.bodies.length)
+      ? findingCounts.get(box.item)
+      : null;
+    drawBadges(box, [
+      ...Object.entries(MARK_SIGNS).filter(([mark]) => counts?.has(mark))
+        .map(([mark, sign]) => ({ style: mark, text: sign + counts.get(mark) })),
+      ...(figure > 0 || isUnsure ? [{ style: "figure", text: totalText(overlay, box.item) }] : []),
+    ]);
+  }
+}
+
+function markOf(vertex, overlay) {
+  return overlay.findingsOf.get(vertex)?.[0].mark;
+}
+
+function boxMark(box, overlay) {
+  const vertices = box.item ? [box.item] : interfaceAt(box);
+  const own = vertices.map((vertex) => markOf(vertex, overlay)).find(Boolean);
+  const inner = box.lines.map((line) => line.source?.isStored && markOf(line.source, overlay));
+  return own ?? (inner.some(Boolean) && overlay.key === "changes" ? "changed" : inner.find(Boolean));
+}
+
+function arrowMark({ from, to, isRemoved }, overlay) {
+  if (overlay.key !== "changes") return null;
+  const [gone, come] = overlay.isReversed ? ["added", "removed"] : ["removed", "added"];
+  if (isRemoved) return gone;
+  return [from, to].some(({ item }) => item && markOf(item, overlay) === come) ? come : null;
+}
+
+function cutStyle(part, item, values) {
+  if (!part) return null;
+  if (values.some((value) => part.inputs.includes(value) || part.outputs.includes(value))) {
+    return "cut-here";
+  }
+  let isInside = values.some((value) => part.values.has(value));
+  if (item) forEachNode(item, (node) => {
+    isInside = isInside || (part.nodes.has(node) && (node === item || !node.isFixed));
+  });
+  return isInside ? "inside" : "outside";
+}
+
+// Show the overlay, the selection and the cut. None of them moves anything.
+export function decorate(level, viewer) {
+  const { overlay, selection, tree } = viewer;
+  const part = level.group.scope.id === 0 ? viewer.part : null;
+  const vertex = selection?.vertex && tree.holderOf(selection.vertex);
+  const chosen = new Set(selection?.values);
+  const setStyles = (element, styles) => element.setAttribute("class", styles.filter(Boolean).join(" "));
+  showFigures(level, viewer);
+  for (const box of level.boxes) {
+    const isChosen = box.item
+      ? box.item === vertex
+      : interfaceAt(box).includes(vertex) || box.values.some((value) => chosen.has(value));
+    box.isChosen = isChosen;
+    const styles = [boxMark(box, overlay), cutStyle(part, box.item, box.values)];
+    setStyles(box.element, ["box", box.style, isChosen && "chosen", ...styles]);
+    for (const { element, style, source } of box.lines) {
+      setStyles(element, [style, source && markOf(source, overlay)]);
+    }
+  }
+  for (const arrow of level.arrows) {
+    const values = [...arrow.values];
+    arrow.isChosen = values.some((value) => chosen.has(value));
+    const isNear = vertex && (arrow.from.item === vertex || arrow.to.item === vertex);
+    const styles = [arrowMark(arrow, overlay), cutStyle(part, null, values)];
+    setStyles(arrow.element, ["arrow", (arrow.isChosen || isNear) && "chosen", ...styles]);
+  }
+}
