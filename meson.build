@@ -11,7 +11,7 @@ add_project_arguments(
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla'),
   language: 'c',
 )
-m_dep = cc.find_library('m', required: false)
+m_dep = [cc.find_library('m', required: false), dependency('threads')]
 
 subdir('include')
 subdir('lib')

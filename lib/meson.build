@@ -108,5 +108,5 @@ import('pkgconfig').generate(
   name: 'onnxgraph',
   description: 'Edit ONNX graphs losslessly',
   libraries: ['-L${libdir}', '-lonnxgraph'],
-  libraries_private: '-lm',
+  libraries_private: ['-lm', '-pthread'],
 )

@@ -46,6 +46,10 @@ enum {
     OG_SAVE_FILE_PER_TENSOR = 8
 };
 
+enum {
+    OG_THREADS_ALL = -1 /**< One for each core that the process may use. @since 1.1 */
+};
+
 /** How to save. Zero it, set `size` to its sizeof, then set what you need. */
 typedef struct og_save_options {
     size_t size;
@@ -62,6 +66,13 @@ typedef struct og_save_options {
     /** Hears the bytes written so far. A cancelled save leaves no file behind. */
     og_progress_fn progress;
     void *progress_context;
+    /**
+     * The most threads to use, the caller's included, or OG_THREADS_ALL. Default: 1. The bytes do
+     * not depend on it, `progress` is called on the caller's thread alone, and none outlives the
+     * call.
+     * @since 1.1
+     */
+    int64_t threads;
 } og_save_options;
 
 /**

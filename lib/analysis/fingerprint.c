@@ -1,5 +1,19 @@
 #include "analysis/fingerprint.h"
 
+#include "weights/scan.h"
+
+struct hashing {
+    og_model *model;
+    uint64_t hash;
+};
+
+static og_status hash_piece(void *context, const void *bytes, size_t size)
+{
+    struct hashing *hashing = context;
+    hashing->hash = ogi_digest_bytes(hashing->hash, bytes, size);
+    return ogi_count_steps(hashing->model, size / 1024);
+}
+
 static uint64_t hash_tensor(struct ogi_hasher *hasher, const og_tensor *tensor)
 {
     uint64_t hash = ogi_digest_number(hasher->seed, (uint64_t)og_tensor_dtype(tensor));
@@ -19,16 +33,10 @@ static uint64_t hash_tensor(struct ogi_hasher *hasher, const og_tensor *tensor)
                 ogi_fail(og_error_code() == OG_ERROR_MEMORY ? OG_ERROR_MEMORY : OG_ERROR_FORMAT,
                          "cannot read string %zu of tensor '%s'", i, og_tensor_name(tensor));
     }
-    uint64_t total = og_tensor_size(tensor);
-    for (uint64_t at = 0; at < total && hasher->status == OG_OK; at += OGI_HASHER_CHUNK) {
-        size_t size = total - at < OGI_HASHER_CHUNK ? (size_t)(total - at) : OGI_HASHER_CHUNK;
-        hasher->status = og_tensor_read(tensor, at, hasher->chunk, size);
-        if (hasher->status != OG_OK)
-            break;
-        hash = ogi_digest_bytes(hash, hasher->chunk, size);
-        hasher->status = ogi_count_steps(ogi_model_of(tensor), size / 1024);
-    }
-    return hash;
+    struct hashing hashing = {ogi_model_of(tensor), hash};
+    if (hasher->status == OG_OK)
+        hasher->status = ogi_scan_tensor(tensor, UINT64_MAX, hash_piece, &hashing);
+    return hashing.hash;
 }
 
 uint64_t ogi_hash_type(uint64_t hash, const og_type *type)

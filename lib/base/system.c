@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,6 +22,8 @@
 #include <unistd.h>
 
 #if USE_LINUX_CALLS
+#include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #endif
@@ -98,6 +101,79 @@ const char *ogi_system_error(int error_number, char *buffer, size_t size)
 #else
     return strerror_r(error_number, buffer, size) == 0 ? buffer : "unknown error";
 #endif
+}
+
+size_t ogi_core_count(void)
+{
+#if USE_LINUX_CALLS
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+#ifdef _SC_NPROCESSORS_ONLN
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 0 ? (size_t)count : 1;
+#else
+    return 1;
+#endif
+}
+
+struct ogi_crew {
+    pthread_mutex_t lock;
+    ogi_work_fn *work;
+    void *context;
+};
+
+struct crew_member {
+    struct ogi_crew *crew;
+    size_t index;
+    pthread_t thread;
+};
+
+static void *run_member(void *argument)
+{
+    const struct crew_member *member = argument;
+    member->crew->work(member->crew->context, member->crew, member->index);
+    return NULL;
+}
+
+void ogi_run_threads(size_t count, ogi_work_fn *work, void *context)
+{
+    enum {
+        STACK_SIZE = 1 << 20 /* some C libraries give far less by default */
+    };
+    struct ogi_crew crew = {PTHREAD_MUTEX_INITIALIZER, work, context};
+    struct crew_member members[OGI_MOST_THREADS];
+    size_t started = 1;
+    pthread_attr_t attributes;
+    if (count > 1 && pthread_attr_init(&attributes) == 0) {
+        sigset_t all, before;
+        sigfillset(&all);
+        pthread_attr_setstacksize(&attributes, STACK_SIZE);
+        pthread_sigmask(SIG_BLOCK, &all, &before);
+        for (; started < count && started < OGI_MOST_THREADS; started++) {
+            struct crew_member *member = &members[started];
+            *member = (struct crew_member){.crew = &crew, .index = started};
+            if (pthread_create(&member->thread, &attributes, run_member, member) != 0)
+                break;
+        }
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        pthread_attr_destroy(&attributes);
+    }
+    work(context, &crew, 0);
+    while (--started > 0)
+        pthread_join(members[started].thread, NULL);
+    pthread_mutex_destroy(&crew.lock);
+}
+
+void ogi_crew_lock(struct ogi_crew *crew)
+{
+    pthread_mutex_lock(&crew->lock);
+}
+
+void ogi_crew_unlock(struct ogi_crew *crew)
+{
+    pthread_mutex_unlock(&crew->lock);
 }
 
 static int convert_info(int result, const struct stat *status, struct ogi_file_info *info)
@@ -184,9 +260,9 @@ int ogi_stream_read(int fd, void *buffer, size_t size, size_t *done)
     return finish_transfer(read(fd, buffer, size), fd, POLLIN, done);
 }
 
-int ogi_file_write(int fd, const void *data, size_t size, size_t *done)
+int ogi_file_write_at(int fd, uint64_t offset, const void *data, size_t size, size_t *done)
 {
-    return finish_transfer(write(fd, data, size), fd, POLLOUT, done);
+    return finish_transfer(pwrite(fd, data, size, (off_t)offset), fd, POLLOUT, done);
 }
 
 int ogi_stream_write(int fd, const void *data, size_t size, size_t *done)
@@ -196,7 +272,7 @@ int ogi_stream_write(int fd, const void *data, size_t size, size_t *done)
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    int error = ogi_file_write(fd, data, size, done);
+    int error = finish_transfer(write(fd, data, size), fd, POLLOUT, done);
     /* A write that the reader cut short raises the signal too, without an error. */
     if (*done < size && !sigismember(&before, SIGPIPE))
         (void)sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
@@ -204,15 +280,24 @@ int ogi_stream_write(int fd, const void *data, size_t size, size_t *done)
     return error;
 }
 
-size_t ogi_file_copy(int from, uint64_t offset, int to, size_t size)
+bool ogi_file_share(int from, uint64_t from_offset, int to, uint64_t to_offset, uint64_t size)
 {
 #if USE_LINUX_CALLS
-    off64_t position = (off64_t)offset;
-    ssize_t copied = copy_file_range(from, &position, to, NULL, size, 0);
-    return copied < 0 ? 0 : (size_t)copied;
+    /* FICLONERANGE, spelled out since not every C library comes with the kernel's headers. */
+    uint64_t range[4] = {(uint64_t)from, from_offset, size, to_offset};
+    return ioctl(to, _IOW(0x94, 13, range), range) == 0;
 #else
-    (void)from, (void)offset, (void)to, (void)size;
-    return 0;
+    (void)from, (void)from_offset, (void)to, (void)to_offset, (void)size;
+    return false;
+#endif
+}
+
+void ogi_file_reserve(int fd, uint64_t size)
+{
+#if USE_LINUX_CALLS
+    (void)fallocate(fd, 0, 0, (off_t)size);
+#else
+    (void)fd, (void)size;
 #endif
 }
 

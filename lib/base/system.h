@@ -11,7 +11,9 @@
 #include <stdint.h>
 
 enum {
-    OGI_HUGE_PAGE = 2 << 20
+    OGI_HUGE_PAGE = 2 << 20,
+    OGI_FILE_BLOCK = 4096,
+    OGI_MOST_THREADS = 8
 };
 
 /* Zeroed memory, in huge pages if it is large. NULL with OG_ERROR_MEMORY. */
@@ -20,6 +22,21 @@ void ogi_pages_free(void *memory, size_t size);
 
 uint64_t ogi_random(void);
 const char *ogi_system_error(int error_number, char *buffer, size_t size);
+
+/* The processors that this process may use. */
+size_t ogi_core_count(void);
+
+/* The threads of one ogi_run_threads(), and the lock that they share. */
+struct ogi_crew;
+typedef void ogi_work_fn(void *context, struct ogi_crew *crew, size_t index);
+
+/*
+ * Run `work` with index 0 on this thread, and with further ones on as many more as the system
+ * gives, up to `count` in all. Returns when all have. The new threads take no signals.
+ */
+void ogi_run_threads(size_t count, ogi_work_fn *work, void *context);
+void ogi_crew_lock(struct ogi_crew *crew);
+void ogi_crew_unlock(struct ogi_crew *crew);
 
 enum ogi_file_kind {
     OGI_REGULAR,
@@ -64,12 +81,14 @@ int ogi_file_read_at(int fd, uint64_t offset, void *buffer, size_t size, size_t 
 
 /* One read or write, which may do part of the work, or give EINTR so that a caller can cancel. */
 int ogi_stream_read(int fd, void *buffer, size_t size, size_t *done);
-int ogi_file_write(int fd, const void *data, size_t size, size_t *done);
-/* The same, giving EPIPE where a write would raise SIGPIPE and end the host. */
+int ogi_file_write_at(int fd, uint64_t offset, const void *data, size_t size, size_t *done);
+/* This one gives EPIPE where a write would raise SIGPIPE and end the host. */
 int ogi_stream_write(int fd, const void *data, size_t size, size_t *done);
 
-/* Copy inside the kernel. Returns the bytes copied: 0 if it cannot, for whatever reason. */
-size_t ogi_file_copy(int from, uint64_t offset, int to, size_t size);
+/* Have two files share blocks, where the file system can. All is in multiples of OGI_FILE_BLOCK. */
+bool ogi_file_share(int from, uint64_t from_offset, int to, uint64_t to_offset, uint64_t size);
+/* Set room aside for a new file, which makes writing it quicker. It is only a hint. */
+void ogi_file_reserve(int fd, uint64_t size);
 
 int ogi_file_set_mode(int fd, uint32_t mode);
 int ogi_file_sync(int fd);

@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "support/fail.h"
+#include "support/files.h"
 #include "support/pass_options.h"
 #include "support/reshape.h"
 
@@ -142,10 +143,12 @@ int run_command(const struct command *command, int argc, char **argv)
         .options = allocate(argc, sizeof(struct given_option)),
     };
     int status = EXIT_SUCCESS;
-    if (parse_arguments(&options, argc, argv, &call))
+    if (parse_arguments(&options, argc, argv, &call)) {
+        read_threads_option(&call);
         status = command->run(&call);
-    else
+    } else {
         print_help(command, &options);
+    }
     free(call.operands);
     free(call.options);
     free_options(&options);

@@ -35,6 +35,17 @@ static og_status read_range(const struct ogi_payload *payload, struct ogi_read_c
     return ogi_file_read(range->file, range->offset + offset, buffer, size);
 }
 
+static og_status read_range_patch(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
+                                  const struct ogi_patch *patch, char *out)
+{
+    (void)cursor;
+    const struct ogi_range *range = (const struct ogi_range *)payload;
+    TRY(check_extent(range));
+    struct ogi_patch in_file = *patch;
+    in_file.start += range->offset;
+    return ogi_file_read_patch(range->file, &in_file, out);
+}
+
 static void destroy_range(struct ogi_payload *payload)
 {
     ogi_file_release(((struct ogi_range *)payload)->file);
@@ -47,9 +58,9 @@ static const char *location_of(const struct ogi_payload *payload)
 }
 
 static const struct ogi_payload_methods INLINE_METHODS = {read_range, check_range, destroy_range,
-                                                          NULL};
+                                                          NULL, read_range_patch};
 static const struct ogi_payload_methods EXTERNAL_METHODS = {read_range, check_range, destroy_range,
-                                                            location_of};
+                                                            location_of, read_range_patch};
 
 struct ogi_payload *ogi_range_new(struct ogi_file *file, uint64_t offset, uint64_t size,
                                   bool is_external)
@@ -58,7 +69,7 @@ struct ogi_payload *ogi_range_new(struct ogi_file *file, uint64_t offset, uint64
     if (!range)
         return NULL;
     *range = (struct ogi_range){
-        {is_external ? &EXTERNAL_METHODS : &INLINE_METHODS, 1, size, file->problem != NULL},
+        {is_external ? &EXTERNAL_METHODS : &INLINE_METHODS, 1, size, file->problem != NULL, {0}},
         ogi_file_retain(file),
         offset};
     return &range->payload;
@@ -194,8 +205,8 @@ static og_status read_typed(const struct ogi_payload *payload, struct ogi_read_c
     return status;
 }
 
-static const struct ogi_payload_methods TYPED_METHODS = {read_typed, check_typed, destroy_range,
-                                                         NULL};
+static const struct ogi_payload_methods TYPED_METHODS = {
+    .read = read_typed, .check = check_typed, .destroy = destroy_range};
 
 struct ogi_payload *ogi_inline_payload(struct ogi_source *source, const og_tensor *tensor)
 {
@@ -219,7 +230,7 @@ struct ogi_payload *ogi_inline_payload(struct ogi_source *source, const og_tenso
     if (!typed)
         return NULL;
     *typed = (struct typed_data){
-        {{&TYPED_METHODS, 1, og_tensor_size(tensor), false}, ogi_file_retain(file), 0},
+        {{&TYPED_METHODS, 1, og_tensor_size(tensor), false, {0}}, ogi_file_retain(file), 0},
         *origin,
         ogi_typed_field(tensor->dtype),
         entry_bits,

@@ -77,21 +77,29 @@ og_status ogi_file_verify(const struct ogi_file *file, int fd)
     return ogi_file_is_unchanged(file, &now) ? OG_OK : has_changed(file);
 }
 
-og_status ogi_file_read(const struct ogi_file *file, uint64_t offset, void *buffer, size_t size)
+og_status ogi_file_read_patch(const struct ogi_file *file, const struct ogi_patch *patch, char *out)
 {
-    if (file->memory) {
-        memcpy(buffer, file->memory + offset, size);
+    for (size_t row = 0; file->memory && row < patch->rows; row++)
+        memcpy(out + row * patch->out_pitch, file->memory + patch->start + row * patch->pitch,
+               patch->length);
+    if (file->memory)
         return OG_OK;
-    }
-    int fd;
-    size_t done;
+    int fd, error = 0;
+    size_t done = patch->length;
     TRY(ogi_file_borrow(file, &fd));
-    int error = ogi_file_read_at(fd, offset, buffer, size, &done);
-    og_status status = error         ? ogi_fail_system(error, "cannot read %s", file->name)
-                       : done < size ? has_changed(file)
-                                     : ogi_file_verify(file, fd);
+    for (size_t row = 0; row < patch->rows && !error && done == patch->length; row++)
+        error = ogi_file_read_at(fd, patch->start + row * patch->pitch,
+                                 out + row * patch->out_pitch, patch->length, &done);
+    og_status status = error                  ? ogi_fail_system(error, "cannot read %s", file->name)
+                       : done < patch->length ? has_changed(file)
+                                              : ogi_file_verify(file, fd);
     ogi_file_give_back(file, fd);
     return status;
+}
+
+og_status ogi_file_read(const struct ogi_file *file, uint64_t offset, void *buffer, size_t size)
+{
+    return ogi_file_read_patch(file, &(struct ogi_patch){offset, size, .rows = 1}, buffer);
 }
 
 og_status ogi_real_folder(const char *path, char **folder)

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "ir/element.h"
+#include "ir/payload.h"
 
 /* One range of a message that came in several. */
 struct ogi_piece {
@@ -61,6 +62,8 @@ bool ogi_file_is_unchanged(const struct ogi_file *file, const struct ogi_file_in
 
 /* Read and verify. The range must lie within `size`. */
 og_status ogi_file_read(const struct ogi_file *file, uint64_t offset, void *buffer, size_t size);
+og_status ogi_file_read_patch(const struct ogi_file *file, const struct ogi_patch *patch,
+                              char *out);
 
 /* The real path of the folder that holds `path`, to free. */
 og_status ogi_real_folder(const char *path, char **folder);

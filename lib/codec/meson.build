@@ -14,6 +14,7 @@ lib_sources += files(
   'layout.c',
   'locate.c',
   'output.c',
+  'parcels.c',
   'parse.c',
   'plan.c',
   'publish.c',

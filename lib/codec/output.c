@@ -1,12 +1,15 @@
 #include "codec/output.h"
 
+#include "codec/parcels.h"
+
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 enum {
-    BUFFER_SIZE = 256 << 10,
-    SHORTEST_KERNEL_COPY = 64 << 10,
-    KERNEL_COPY_STEP = 32 << 20 /* a cancel waits for at most this much */
+    TILE_MEMORY = 32 << 20,       /* of all threads together */
+    BYTES_FOR_A_THREAD = 4 << 20, /* less is written before a further one has started */
+    COMPARED_AT_ONCE = 64 << 10
 };
 
 enum destination {
@@ -20,152 +23,190 @@ struct output {
     enum destination destination;
     int fd;
     const char *name;
-    unsigned char *memory; /* for TO_COMPARE, a second buffer */
+    char *memory;
     struct ogi_file_info compared;
-    bool differs;
     struct ogi_progress *progress;
+    size_t buffer_size;
 
-    unsigned char *buffer;
-    size_t buffered;
-    uint64_t position; /* of the buffer */
-    struct ogi_read_cursor cursor;
+    /* Under the crew's lock. */
+    struct ogi_cutter cutter;
+    bool differs;
+    og_status status; /* of the first failure */
+    char message[OGI_MESSAGE_SIZE];
 };
 
-static og_status advance(struct output *output, uint64_t size)
+struct worker {
+    struct output *output;
+    struct ogi_crew *crew;
+    bool is_caller;
+    bool differs;
+    char *buffer;
+    struct ogi_packer packer;
+};
+
+static og_status report(const struct output *output, uint64_t done)
 {
-    struct ogi_progress *progress = output->progress;
-    output->position += size;
-    if (output->destination != TO_COMPARE)
-        progress->done += size;
-    if (progress->total < progress->done)
-        progress->total = progress->done;
-    if (progress->report && !progress->report(progress->context, progress->done, progress->total))
+    const struct ogi_progress *progress = output->progress;
+    uint64_t total = progress->total < done ? done : progress->total;
+    if (progress->report && !progress->report(progress->context, done, total))
         return ogi_fail(OG_ERROR_CANCELLED, "saving %s was cancelled", output->name);
     return OG_OK;
 }
 
-static og_status write_all(struct output *output, const unsigned char *bytes, size_t size)
+/* Only the caller's thread calls back. */
+static og_status advance(struct worker *worker, uint64_t size)
 {
-    while (size > 0) {
-        size_t done;
-        int error = output->destination == TO_STREAM
-                        ? ogi_stream_write(output->fd, bytes, size, &done)
-                        : ogi_file_write(output->fd, bytes, size, &done);
+    struct output *output = worker->output;
+    ogi_crew_lock(worker->crew);
+    uint64_t done = output->progress->done += output->destination == TO_COMPARE ? 0 : size;
+    ogi_crew_unlock(worker->crew);
+    return worker->is_caller ? report(output, done) : OG_OK;
+}
+
+/* Destinations */
+
+static og_status write_run(struct worker *worker, uint64_t position, const char *bytes, size_t size)
+{
+    const struct output *output = worker->output;
+    for (size_t done; size > 0; position += done, bytes += done, size -= done) {
+        bool is_stream = output->destination == TO_STREAM;
+        int error = is_stream ? ogi_stream_write(output->fd, bytes, size, &done)
+                              : ogi_file_write_at(output->fd, position, bytes, size, &done);
         if (error && error != EINTR)
             return ogi_fail_system(error, "cannot write %s", output->name);
-        TRY(advance(output, done));
-        bytes += done;
-        size -= done;
+        /* A pipe may stall at any byte, and must stay open to a cancel. */
+        if (is_stream)
+            TRY(advance(worker, done));
     }
     return OG_OK;
 }
 
-static og_status flush(struct output *output)
+static void compare_run(struct worker *worker, uint64_t position, const char *bytes, size_t size)
 {
-    size_t size = output->buffered;
-    output->buffered = 0;
-    if (size == 0)
-        return OG_OK;
-    if (output->destination == TO_MEMORY) {
-        memcpy(output->memory + output->position, output->buffer, size);
-    } else if (output->destination == TO_COMPARE) {
-        size_t done;
-        output->differs |=
-            ogi_file_read_at(output->fd, output->position, output->memory, size, &done) != 0 ||
-            done != size || memcmp(output->memory, output->buffer, size) != 0;
-    } else {
-        return write_all(output, output->buffer, size);
+    char *old = worker->buffer + worker->output->buffer_size;
+    for (size_t at = 0, done; at < size && !worker->differs; at += done) {
+        size_t length = size - at < COMPARED_AT_ONCE ? size - at : COMPARED_AT_ONCE;
+        worker->differs = ogi_file_read_at(worker->output->fd, position + at, old, length, &done) ||
+                          done != length || memcmp(old, bytes + at, length) != 0;
     }
-    return advance(output, size);
 }
 
-/* Copies as much of a range as the kernel will; the caller does the rest by hand. */
-static og_status copy_in_kernel(struct output *output, const struct ogi_segment *range,
-                                uint64_t *done)
+static og_status deliver(struct worker *worker, const struct ogi_parcel *parcel)
 {
-    int fd;
-    TRY(flush(output));
-    TRY(ogi_file_borrow(range->file, &fd));
-    og_status status = OG_OK;
-    for (size_t copied = 1; status == OG_OK && copied && *done < range->length; *done += copied) {
-        uint64_t rest = range->length - *done;
-        copied = ogi_file_copy(fd, range->offset + *done, output->fd,
-                               rest < KERNEL_COPY_STEP ? (size_t)rest : KERNEL_COPY_STEP);
-        status = advance(output, copied);
+    const struct output *output = worker->output;
+    struct ogi_patch patch = parcel->patch;
+    TRY(ogi_pack_parcel(&worker->packer, output->cutter.plan, parcel, worker->buffer));
+    if (patch.length == patch.pitch)
+        patch = (struct ogi_patch){patch.start, patch.rows * patch.length, .rows = 1};
+    for (size_t row = 0; row < patch.rows; row++) {
+        uint64_t position = patch.start + row * patch.pitch;
+        const char *bytes = worker->buffer + row * patch.length;
+        if (output->destination == TO_MEMORY)
+            memcpy(output->memory + position, bytes, patch.length);
+        else if (output->destination == TO_COMPARE)
+            compare_run(worker, position, bytes, patch.length);
+        else
+            TRY(write_run(worker, position, bytes, patch.length));
     }
-    if (status == OG_OK)
-        status = ogi_file_verify(range->file, fd);
+    return output->destination == TO_STREAM ? OG_OK : advance(worker, patch.rows * patch.length);
+}
+
+/* A range that is compared with itself is only seen to be unchanged. */
+static og_status share(const struct output *output, const struct ogi_parcel *parcel, bool *shared)
+{
+    const struct ogi_segment *range = &output->cutter.plan->segments.items[parcel->place.segment];
+    int fd;
+    TRY(ogi_file_borrow(range->file, &fd));
+    *shared = output->destination == TO_COMPARE ||
+              ogi_file_share(fd, range->offset + parcel->place.skip, output->fd,
+                             parcel->patch.start, parcel->patch.length);
+    og_status status = ogi_file_verify(range->file, fd);
     ogi_file_give_back(range->file, fd);
     return status;
 }
 
-static og_status take_shortcut(struct output *output, const struct ogi_segment *range,
-                               uint64_t *done)
+static og_status share_or_copy(struct worker *worker, const struct ogi_parcel *parcel)
 {
-    if (range->file->memory)
-        return OG_OK;
-    if (output->destination == TO_FILE && range->length >= SHORTEST_KERNEL_COPY)
-        return copy_in_kernel(output, range, done);
-    bool is_compared_with_itself = output->destination == TO_COMPARE &&
-                                   ogi_same_file(&range->file->info, &output->compared) &&
-                                   range->offset == output->position + output->buffered;
-    if (!is_compared_with_itself)
-        return OG_OK;
-    char nothing;
-    TRY(ogi_file_read(range->file, 0, &nothing, 0));
-    TRY(flush(output));
-    *done = range->length;
-    return advance(output, range->length);
-}
-
-static og_status put_segment(struct output *output, struct ogi_plan *plan,
-                             const struct ogi_segment *segment, const unsigned char *own_bytes)
-{
-    uint64_t done = 0;
-    if (segment->file)
-        TRY(take_shortcut(output, segment, &done));
-    /* A payload is asked for round amounts, so that no element is split between two reads. */
-    else if (segment->payload && segment->length > BUFFER_SIZE - output->buffered)
-        TRY(flush(output));
-    while (done < segment->length && !output->differs) {
-        if (output->buffered == BUFFER_SIZE)
-            TRY(flush(output));
-        size_t size = BUFFER_SIZE - output->buffered;
-        if (size > segment->length - done)
-            size = (size_t)(segment->length - done);
-        unsigned char *into = output->buffer + output->buffered;
-        if (segment->file)
-            TRY(ogi_reader_copy(&plan->reader, segment->file, segment->offset + done, into, size));
-        else if (segment->payload)
-            TRY(segment->payload->methods->read(segment->payload, &output->cursor, done, into,
-                                                size));
-        else
-            memcpy(into, own_bytes + done, size);
-        output->buffered += size;
-        done += size;
+    bool shared;
+    TRY(share(worker->output, parcel, &shared));
+    if (shared)
+        return advance(worker, parcel->patch.length);
+    struct ogi_parcel run = *parcel;
+    for (size_t left = parcel->patch.length; left > 0; left -= run.patch.length) {
+        run.patch.length = left < worker->output->buffer_size ? left : worker->output->buffer_size;
+        TRY(deliver(worker, &run));
+        run.patch.start += run.patch.length;
+        run.place.skip += run.patch.length;
     }
     return OG_OK;
 }
 
-static og_status put_segments(struct output *output, struct ogi_plan *plan)
+/* Threads */
+
+/* Hand in the outcome of the last parcel, and take the next. */
+static bool exchange(struct worker *worker, og_status status, struct ogi_parcel *parcel)
 {
-    size_t own = 0;
-    TRY(advance(output, 0));
-    for (size_t i = 0; i < plan->segments.count && !output->differs; i++) {
-        const struct ogi_segment *segment = &plan->segments.items[i];
-        bool is_own = !segment->file && !segment->payload;
-        TRY(put_segment(output, plan, segment, is_own ? plan->bytes.items + own : NULL));
-        own += is_own ? (size_t)segment->length : 0;
+    struct output *output = worker->output;
+    ogi_crew_lock(worker->crew);
+    output->differs |= worker->differs;
+    if (status != OG_OK && output->status == OG_OK) {
+        output->status = status;
+        (void)snprintf(output->message, sizeof output->message, "%s", og_error_message());
     }
-    return flush(output);
+    bool has_next =
+        output->status == OG_OK && !output->differs && ogi_next_parcel(&output->cutter, parcel);
+    ogi_crew_unlock(worker->crew);
+    return has_next;
 }
 
-static og_status run(struct output *output, struct ogi_plan *plan)
+static void work(void *context, struct ogi_crew *crew, size_t index)
 {
-    output->buffer = ogi_malloc(BUFFER_SIZE, 1);
-    og_status status = output->buffer ? put_segments(output, plan) : OG_ERROR_MEMORY;
-    free(output->buffer);
-    return status;
+    struct output *output = context;
+    size_t size = output->buffer_size + (output->destination == TO_COMPARE ? COMPARED_AT_ONCE : 1);
+    struct worker worker = {output, crew, index == 0, .buffer = ogi_pages_alloc(size)};
+    og_status status = worker.buffer ? OG_OK : OG_ERROR_MEMORY;
+    struct ogi_parcel parcel;
+    while (exchange(&worker, status, &parcel))
+        status = (parcel.kind == OGI_SHARED ? share_or_copy : deliver)(&worker, &parcel);
+    ogi_reader_free(&worker.packer.reader);
+    ogi_pages_free(worker.buffer, size);
+}
+
+static og_status run(struct output *output, const struct ogi_plan *plan)
+{
+    struct ogi_progress *progress = output->progress;
+    uint64_t useful = output->destination == TO_STREAM ? 1 : plan->size / BYTES_FOR_A_THREAD + 1;
+    size_t threads = progress->threads < useful ? progress->threads : (size_t)useful;
+    output->cutter.plan = plan;
+    output->cutter.in_order = output->destination == TO_STREAM;
+    output->cutter.tile_size = TILE_MEMORY / threads;
+    output->buffer_size = ogi_largest_parcel(&output->cutter);
+    TRY(report(output, progress->done));
+    ogi_run_threads(threads, work, output);
+    if (progress->total < progress->done)
+        progress->total = progress->done;
+    if (output->status != OG_OK)
+        return ogi_fail(output->status, "%s", output->message);
+    return threads > 1 ? report(output, progress->done) : OG_OK;
+}
+
+/* Share blocks if the first range that could does, and else set room aside. */
+static og_status prepare_file(struct output *output, const struct ogi_plan *plan)
+{
+    struct ogi_parcel parcel;
+    bool shares = false;
+    output->cutter = (struct ogi_cutter){plan, TILE_MEMORY, .sharing.clones = true};
+    while (ogi_next_parcel(&output->cutter, &parcel)) {
+        if (parcel.kind == OGI_SHARED) {
+            parcel.patch.length = OGI_FILE_BLOCK;
+            TRY(share(output, &parcel, &shares));
+            break;
+        }
+    }
+    output->cutter = (struct ogi_cutter){.sharing.clones = shares};
+    if (!shares && plan->size >= BYTES_FOR_A_THREAD)
+        ogi_file_reserve(output->fd, plan->size);
+    return OG_OK;
 }
 
 og_status ogi_write_memory(struct ogi_plan *plan, void *memory, struct ogi_progress *progress)
@@ -196,9 +237,8 @@ og_status ogi_file_matches(struct ogi_plan *plan, const char *path, struct ogi_p
     int error = ogi_file_open(path, OGI_READ_NO_WAIT, &output.fd);
     if (error)
         return ogi_is_bad_path(error) ? OG_OK : ogi_fail_system(error, "cannot read %s", path);
-    output.memory = ogi_malloc(BUFFER_SIZE, 1);
-    og_status status = output.memory ? run(&output, plan) : OG_ERROR_MEMORY;
-    free(output.memory);
+    output.cutter.sharing.known = &output.compared;
+    og_status status = run(&output, plan);
     (void)ogi_file_close(output.fd);
     *matches = status == OG_OK && !output.differs;
     return status;
@@ -215,6 +255,7 @@ static og_status fill_file(struct output *output, struct ogi_plan *plan, const u
     /* First, so that a private model is never readable. Some file systems have no modes. */
     if (mode)
         (void)ogi_file_set_mode(output->fd, *mode);
+    TRY(prepare_file(output, plan));
     TRY(run(output, plan));
     int error = sync ? ogi_file_sync(output->fd) : 0;
     return error ? ogi_fail_system(error, "cannot write %s", output->name) : OG_OK;

@@ -4,12 +4,13 @@
 
 #include "codec/plan.h"
 
-/* The progress of one save, over all its files. */
+/* What all the files of one save have in common. */
 struct ogi_progress {
     og_progress_fn report;
     void *context;
     uint64_t done;
     uint64_t total;
+    size_t threads; /* from 1 to OGI_MOST_THREADS */
 };
 
 /* `memory` has room for the plan's size. */

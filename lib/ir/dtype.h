@@ -4,6 +4,10 @@
 
 #include <onnxgraph/common.h>
 
+enum {
+    OGI_MAX_RANK = 32 /* nothing is inferred or computed for a higher one */
+};
+
 /* Bool counts as an integer; complex types are neither. */
 bool ogi_dtype_is_integer(og_dtype dtype);
 bool ogi_dtype_is_float(og_dtype dtype);

@@ -21,6 +21,19 @@ void ogi_payload_release(struct ogi_payload *payload)
         payload->methods->destroy(payload);
 }
 
+og_status ogi_read_patch(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
+                         const struct ogi_patch *patch, void *out)
+{
+    if (patch->pitch == patch->length && patch->out_pitch == patch->length)
+        return ogi_read_payload(payload, cursor, patch->start, out, patch->rows * patch->length);
+    if (patch->rows > 1 && payload->methods->read_patch)
+        return payload->methods->read_patch(payload, cursor, patch, out);
+    for (size_t row = 0; row < patch->rows; row++)
+        TRY(ogi_read_payload(payload, cursor, patch->start + row * patch->pitch,
+                             (char *)out + row * patch->out_pitch, patch->length));
+    return OG_OK;
+}
+
 static og_status read_memory(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
                              uint64_t offset, void *buffer, size_t size)
 {
@@ -45,7 +58,8 @@ struct ogi_payload *ogi_payload_new(uint64_t size, void **bytes)
         ogi_malloc(size < SIZE_MAX / 2 ? sizeof *memory + (size_t)size : SIZE_MAX, 1);
     if (!memory)
         return NULL;
-    memory->payload = (struct ogi_payload){&MEMORY_METHODS, 1, size, false};
+    memory->payload =
+        (struct ogi_payload){.methods = &MEMORY_METHODS, .references = 1, .size = size};
     *bytes = memory->bytes;
     return &memory->payload;
 }

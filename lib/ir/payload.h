@@ -14,6 +14,25 @@
 struct ogi_read_cursor;
 struct ogi_payload;
 
+/* Runs of equal length at equal distances, and the distance at which they are to be put. */
+struct ogi_patch {
+    uint64_t start;
+    size_t length;
+    size_t rows;
+    uint64_t pitch;
+    size_t out_pitch;
+};
+
+/*
+ * Some payloads are cheap to read only in tiles, as a row of a transposed matrix needs a little of
+ * every row of its source. In bytes; all zero for one that is best read in order.
+ */
+struct ogi_tiling {
+    uint64_t pitch; /* of a row */
+    uint32_t rows;  /* that are best read together */
+    uint32_t unit;  /* a row is best cut at multiples of it */
+};
+
 struct ogi_payload_methods {
     /* The range is within `size`. Pass `cursor` on to the payloads that this one reads. */
     og_status (*read)(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
@@ -23,6 +42,9 @@ struct ogi_payload_methods {
     void (*destroy)(struct ogi_payload *payload);
     /* The data file that the model names for it. NULL unless it is external. */
     const char *(*location)(const struct ogi_payload *payload);
+    /* Quicker than a read for each row. May be NULL. */
+    og_status (*read_patch)(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
+                            const struct ogi_patch *patch, char *out);
 };
 
 struct ogi_payload {
@@ -30,11 +52,23 @@ struct ogi_payload {
     atomic_size_t references; /* 1 at first */
     uint64_t size;
     bool is_missing; /* it lies in a data file that was not there to open */
+    struct ogi_tiling tiling;
 };
 
 struct ogi_payload *ogi_payload_retain(struct ogi_payload *payload);
 /* NULL does nothing. */
 void ogi_payload_release(struct ogi_payload *payload);
+
+static inline og_status ogi_read_payload(const struct ogi_payload *payload,
+                                         struct ogi_read_cursor *cursor, uint64_t offset,
+                                         void *buffer, size_t size)
+{
+    return size ? payload->methods->read(payload, cursor, offset, buffer, size) : OG_OK;
+}
+
+/* The patch is in bytes, within `size`, and not empty. */
+og_status ogi_read_patch(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
+                         const struct ogi_patch *patch, void *out);
 
 /* A payload in memory, whose `*bytes` the caller fills before sharing it. NULL on failure. */
 struct ogi_payload *ogi_payload_new(uint64_t size, void **bytes);

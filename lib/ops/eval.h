@@ -5,7 +5,8 @@
 #ifndef OGI_OPS_EVAL_H
 #define OGI_OPS_EVAL_H
 
-#include "ops/recipe.h"
+#include "ops/facts.h"
+#include "weights/array.h"
 
 #include <onnxgraph/attr.h>
 #include <onnxgraph/node.h>

@@ -1,7 +1,7 @@
 /* Evaluators of the operators that work element by element. */
 #include "ops/eval.h"
 
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 og_status ogi_evaluate_elementwise(struct ogi_evaluation *call)
 {

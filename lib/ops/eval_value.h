@@ -2,7 +2,8 @@
 #ifndef OGI_OPS_EVAL_VALUE_H
 #define OGI_OPS_EVAL_VALUE_H
 
-#include "ops/array.h"
+#include "ops/facts.h"
+#include "weights/array.h"
 
 /*
  * Compute the value as `graph` sees it, without changing the model. OG_ERROR_UNSUPPORTED if it

@@ -9,13 +9,13 @@
 #ifndef OGI_OPS_FACTS_H
 #define OGI_OPS_FACTS_H
 
+#include "ir/dtype.h"
 #include "ops/dim.h"
 
 #include <onnxgraph/shapes.h>
 #include <onnxgraph/type.h>
 
 enum {
-    OGI_MAX_RANK = 32,    /* a higher rank is unknown */
     OGI_MAX_FOLLOWED = 64 /* the elements of a larger tensor are not followed */
 };
 

@@ -1,10 +1,5 @@
 lib_sources += files(
   'annotate.c',
-  'array.c',
-  'array_math.c',
-  'array_number.c',
-  'array_unpack.c',
-  'array_view.c',
   'audit.c',
   'callers.c',
   'conformance.c',

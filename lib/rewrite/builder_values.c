@@ -2,7 +2,7 @@
 #include "rewrite/draft.h"
 
 #include "ir/dtype.h"
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 #include <math.h>
 

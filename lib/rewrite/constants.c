@@ -3,7 +3,7 @@
 #include "ir/constant.h"
 #include "ir/dtype.h"
 #include "ir/graph.h"
-#include "ops/array.h"
+#include "weights/array.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -20,10 +20,10 @@
 #define OGI_REWRITE_PASS_H
 
 #include "ir/graph.h"
-#include "ops/array.h"
 #include "rewrite/builder.h"
 #include "rewrite/query.h"
 #include "schema/traits.h"
+#include "weights/array.h"
 
 #include <onnxgraph/onnxgraph.h>
 

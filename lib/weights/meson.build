@@ -1,3 +1,15 @@
 lib_sources += files(
+  'array.c',
+  'concat.c',
   'float16.c',
+  'formula.c',
+  'gather.c',
+  'kernels.c',
+  'kernels_avx2.c',
+  'kernels_neon.c',
+  'numbers.c',
+  'scan.c',
+  'transform.c',
+  'unpack.c',
+  'view.c',
 )

@@ -1,4 +1,4 @@
-"""Change the precision and the opset of the 1 GiB model, and lower ONNX's node tests."""
+"""Change the opset of the 1 GiB model, and lower ONNX's node tests."""
 
 from __future__ import annotations
 
@@ -20,12 +20,6 @@ import opset_oracle as oracle
 
 TOOL = "lib/cli/onnxgraph"
 
-PEER_FLOAT16 = """
-import sys, onnx
-from onnxruntime.transformers.float16 import convert_float_to_float16
-onnx.save(convert_float_to_float16(onnx.load(sys.argv[1]), keep_io_types=True), sys.argv[2])
-"""
-
 PEER_OPSET = """
 import sys, onnx, onnx.version_converter
 onnx.save(onnx.version_converter.convert_version(onnx.load(sys.argv[1]), {}), sys.argv[2])
@@ -35,12 +29,6 @@ CONVERTER = "`onnx.version_converter`"
 
 # Our command and its options, the peer and its script, and the largest error allowed.
 JOBS = {
-    "float16": (
-        ["optimize", "--passes", "to-float16"],
-        "ONNX Runtime's `convert_float_to_float16`",
-        PEER_FLOAT16,
-        2e-2,
-    ),
     "opset 17 to 21": (["convert", "--opset", "21"], CONVERTER, PEER_OPSET.format(21), 0),
     "opset 17 to 11": (["convert", "--opset", "11"], CONVERTER, PEER_OPSET.format(11), 0),
 }

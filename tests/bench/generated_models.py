@@ -123,6 +123,31 @@ def many_nodes(nodes: int = 100_000) -> Path:
     return cached(f"nodes_{nodes}.onnx", lambda: stack(nodes // 5, 4, random_fill()))
 
 
+def derived_weight(rows: int, columns: int, *steps: str) -> Path:
+    """One MatMul, by a stored weight after these steps: "Transpose", or "Mul" by a number."""
+
+    def make() -> onnx.ModelProto:
+        nodes = [
+            helper.make_node(step, [f"w{index}", *["half"] * (step == "Mul")], [f"w{index + 1}"])
+            for index, step in enumerate(steps)
+        ]
+        nodes.append(helper.make_node("MatMul", ["input", f"w{len(steps)}"], ["output"]))
+        sizes = (columns, rows) if steps.count("Transpose") % 2 else (rows, columns)
+        ends = [
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])]
+            for name, size in zip(("input", "output"), sizes, strict=True)
+        ]
+        half = helper.make_tensor("half", TensorProto.FLOAT, [], [0.5])
+        graph = helper.make_graph(nodes, "derived", ends[0], ends[1], [half])
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        weight = model.graph.initializer.add(name="w0", data_type=TensorProto.FLOAT)
+        weight.dims.extend([rows, columns])
+        random_fill()(weight, rows * columns)
+        return model
+
+    return cached(f"{'_'.join(steps).lower()}_{rows}x{columns}.onnx", make)
+
+
 def external_weights(folder: Path) -> Path:
     """Make, in `folder`, a model of 640 nodes whose 8 GiB of weights are a sparse data file."""
     data = folder / "external.onnx.data"

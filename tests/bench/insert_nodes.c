@@ -25,13 +25,14 @@ static og_status insert_identities(og_model *model)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
-        (void)fprintf(stderr, "usage: %s INPUT OUTPUT\n", argv[0]);
+    if (argc != 3 && argc != 4) {
+        (void)fprintf(stderr, "usage: %s INPUT OUTPUT [THREADS]\n", argv[0]);
         return EXIT_FAILURE;
     }
     og_model *model = og_model_parse(argv[1], NULL);
-    bool done =
-        model && insert_identities(model) == OG_OK && og_model_save(model, argv[2], NULL) == OG_OK;
+    og_save_options options = {sizeof options, .threads = argv[3] ? strtol(argv[3], NULL, 10) : 1};
+    bool done = model && insert_identities(model) == OG_OK &&
+                og_model_save(model, argv[2], &options) == OG_OK;
     if (!done)
         (void)fprintf(stderr, "%s\n", og_error_message());
     og_model_free(model);

@@ -92,19 +92,14 @@ WRAP(int, ogi_file_close, (int fd))
     return fd >= 0 && call_fails("ogi_file_close") ? EIO : error;
 }
 
-WRAP(int, ogi_file_write, (int fd, const void *data, size_t size, size_t *done))
+WRAP(int, ogi_file_write_at, (int fd, uint64_t offset, const void *data, size_t size, size_t *done))
 {
     *done = 0;
     if (faults.kind == WRITES_ARE_SHORT)
-        return ++faults.calls % 3 ? __real_ogi_file_write(fd, data, size / 2 + 1, done) : EINTR;
-    return call_fails("ogi_file_write") ? ENOSPC : __real_ogi_file_write(fd, data, size, done);
-}
-
-WRAP(size_t, ogi_file_copy, (int from, uint64_t offset, int to, size_t size))
-{
-    if (faults.kind == WRITES_ARE_SHORT)
-        return ++faults.calls % 5 ? __real_ogi_file_copy(from, offset, to, size / 2 + 1) : 0;
-    return call_fails("ogi_file_copy") ? 0 : __real_ogi_file_copy(from, offset, to, size);
+        return ++faults.calls % 3 ? __real_ogi_file_write_at(fd, offset, data, size / 2 + 1, done)
+                                  : EINTR;
+    return call_fails("ogi_file_write_at") ? ENOSPC
+                                           : __real_ogi_file_write_at(fd, offset, data, size, done);
 }
 
 WRAP_FILE_CALL(ogi_path_info, (const char *path, bool follow, struct ogi_file_info *info),

@@ -7,6 +7,7 @@ unit_topics = [
   'external_data',
   'files',
   'graph',
+  'kernels',
   'match',
   'model',
   'passes',
@@ -19,6 +20,7 @@ unit_topics = [
   'threads',
   'transactions',
   'types',
+  'weights',
   'wire',
 ]
 
@@ -53,9 +55,9 @@ endforeach
 # These see, through faults.c, every allocation and file call that the library makes.
 wrap_args = []
 foreach name : [
-  'malloc', 'calloc', 'realloc', 'ogi_pages_alloc', 'ogi_file_close', 'ogi_file_copy',
+  'malloc', 'calloc', 'realloc', 'ogi_pages_alloc', 'ogi_file_close',
   'ogi_file_info', 'ogi_file_open', 'ogi_file_read_at', 'ogi_file_set_mode', 'ogi_file_sync',
-  'ogi_file_write', 'ogi_path_info', 'ogi_path_link', 'ogi_path_rename', 'ogi_path_resolve',
+  'ogi_file_write_at', 'ogi_path_info', 'ogi_path_link', 'ogi_path_rename', 'ogi_path_resolve',
   'ogi_stream_read', 'ogi_stream_write',
 ]
   wrap_args += '-Wl,--wrap=' + name

@@ -1,7 +1,7 @@
 /* The pass runner, and the arrays that are computed as they are read. */
 #include "support.h"
 
-#include "ops/array.h"
+#include "weights/array.h"
 
 static const char *const WASTEFUL =
     "x -> y: w = const; n = Neg(w); i = Identity(x); dead = Cos(x); y = Add(i, n)";
@@ -129,7 +129,7 @@ static void a_derived_weight_reads_the_same_in_any_pieces(void **state)
     for (int32_t i = 0; i < ROWS * COLUMNS; i++)
         numbers[i] = i;
     assert_ok(ogi_array_cast(&array, &array, OG_DOUBLE));
-    /* More steps than recipes may nest. */
+    /* More steps than transforms may nest. */
     for (int i = 0; i < 21; i++)
         assert_ok(ogi_array_transpose(&array, &array, (const int64_t[]){1, 0}));
     assert_null(ogi_payload_bytes(array.payload));

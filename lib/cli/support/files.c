@@ -1,5 +1,6 @@
 #include "support/files.h"
 
+#include "command.h"
 #include "support/fail.h"
 #include "support/progress.h"
 #include "support/text.h"
@@ -58,6 +59,15 @@ static void handle_stopping_signals(void (*handler)(int))
     }
 }
 
+static int64_t save_threads = OG_THREADS_ALL;
+
+void read_threads_option(const struct invocation *call)
+{
+    const char *text = option_argument(call, "threads");
+    if (text != NULL && (!parse_integer(text, &save_threads) || save_threads < 1))
+        fail_usage("--threads needs a whole number from 1 up, not '%s'", text);
+}
+
 static og_status save_file(og_model *model, const char *path, const og_save_options *options)
 {
     /* A pipe may block for ever and has no temporary file, so there a signal just kills. */
@@ -88,6 +98,7 @@ void save_and_free(og_model *model, const char *path, const og_save_options *opt
     struct progress_bar bar = start_bar("Writing", write_size);
     og_save_options chosen = options != NULL ? *options : (og_save_options){0};
     chosen.size = sizeof chosen;
+    chosen.threads = save_threads;
     chosen.progress = show_progress_until_signal;
     chosen.progress_context = &bar;
     og_status status =
@@ -99,8 +110,10 @@ void save_and_free(og_model *model, const char *path, const og_save_options *opt
 void save_split(og_split *split, const char *path)
 {
     struct progress_bar bar = start_bar("Writing", write_size);
-    og_save_options options = {
-        .size = sizeof options, .progress = show_progress_until_signal, .progress_context = &bar};
+    og_save_options options = {.size = sizeof options,
+                               .progress = show_progress_until_signal,
+                               .progress_context = &bar,
+                               .threads = save_threads};
     handle_stopping_signals(note_signal);
     signal(SIGXFSZ, SIG_IGN);
     og_status status = og_split_save(split, path, &options);

@@ -22,4 +22,8 @@ void save_split(og_split *split, const char *path);
 /** @return The stream for a report: standard output, unless the model goes there. */
 FILE *report_stream(const char *output_path);
 
+struct invocation;
+/** Have later saves keep to --threads. */
+void read_threads_option(const struct invocation *call);
+
 #endif

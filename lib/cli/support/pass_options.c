@@ -81,6 +81,10 @@ struct option_list list_options(const struct command *command)
         if (may_run(command, og_pass_at(i)))
             add_options_of(&list, og_pass_at(i));
     }
+    static const struct command_option threads = {"threads", "N",
+                                                  "Save on N threads (default: one a core)"};
+    if (strstr(command->operands, "OUT") != NULL)
+        APPEND(list.items, list.count, threads);
     return list;
 }
 
@@ -171,8 +175,10 @@ struct names pass_settings(const struct invocation *call, og_model *model)
         if (is_listed(command->options, count_own_options(command), given->name))
             continue;
         size_t index = 0;
-        while (!is_option_of(og_pass_at(index), given->name))
+        while (index < og_pass_count() && !is_option_of(og_pass_at(index), given->name))
             index++;
+        if (index == og_pass_count())
+            continue;
         const og_pass *pass = og_pass_at(index);
         if (og_pass_option_kind(pass, option_index(pass, given->name)) == OG_OPTION_INTEGER)
             option_number(call, given->name, 0);

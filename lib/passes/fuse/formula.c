@@ -1,7 +1,7 @@
 #include "passes/fuse/formula.h"
 
 #include "ir/dtype.h"
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* A BatchNormalization between a Transpose and its inverse becomes a Mul and an Add. */
 #include "rewrite/rule.h"
 
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 #include <math.h>
 

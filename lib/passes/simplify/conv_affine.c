@@ -1,6 +1,6 @@
 #include "passes/simplify/conv_affine.h"
 
-#include "ops/recipe.h"
+#include "weights/scan.h"
 
 #include <math.h>
 
@@ -27,22 +27,26 @@ static og_status scale_weight(const struct ogi_conv_affine *affine, struct ogi_a
     return status == OG_OK ? ogi_array_reshape(weight, weight, shape.dims, shape.rank) : status;
 }
 
+static og_status find_largest(void *context, const void *halves, size_t size)
+{
+    enum {
+        BATCH = 512
+    };
+    float values[BATCH], *largest = context;
+    for (size_t first = 0, total = size / sizeof(uint16_t); first < total; first += BATCH) {
+        size_t count = total - first < BATCH ? total - first : BATCH;
+        ogi_load_singles(OG_FLOAT16, (const uint16_t *)halves + first, count, values);
+        for (size_t i = 0; i < count; i++)
+            *largest = fmaxf(*largest, fabsf(values[i]));
+    }
+    return OG_OK;
+}
+
 /* Scaling can take float16 out of its narrow range: to infinity, or every element to nearly 0. */
 static og_status check_half_range(const struct ogi_array *weight)
 {
-    enum {
-        BLOCK = 512
-    };
-    uint16_t halves[BLOCK];
-    double values[BLOCK], largest = 0;
-    for (uint64_t first = 0; first < weight->count; first += BLOCK) {
-        size_t count = weight->count - first < BLOCK ? (size_t)(weight->count - first) : BLOCK;
-        TRY(ogi_read_payload(weight->payload, NULL, first * sizeof *halves, halves,
-                             count * sizeof *halves));
-        ogi_load_doubles(OG_FLOAT16, halves, count, values);
-        for (size_t i = 0; i < count; i++)
-            largest = fmax(largest, fabs(values[i]));
-    }
+    float largest = 0;
+    TRY(ogi_scan_unordered(weight->payload, find_largest, &largest));
     return isfinite(largest) && largest >= SMALLEST_NORMAL_HALF ? OG_OK : ogi_no_result();
 }
 

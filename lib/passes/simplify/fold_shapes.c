@@ -1,7 +1,7 @@
 /* Inference follows small integer tensors, so it knows many that no constant input explains. */
 #include "rewrite/pass.h"
 
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 static og_status visit(struct ogi_run *run, og_node *node)
 {

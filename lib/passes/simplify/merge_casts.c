@@ -1,6 +1,6 @@
 #include "rewrite/pass.h"
 
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 /* The binary digits of a type: those of its largest number, and those that it keeps of any. */
 static const struct format {

@@ -2,10 +2,10 @@
 #include "rewrite/pass.h"
 
 #include "base/table.h"
+#include "weights/scan.h"
 
 enum {
-    SAMPLE_SIZE = 256,
-    BLOCK_SIZE = 16 << 10
+    SAMPLE_SIZE = 256
 };
 
 static bool has_bytes(const og_tensor *tensor)
@@ -13,19 +13,18 @@ static bool has_bytes(const og_tensor *tensor)
     return og_dtype_bits(og_tensor_dtype(tensor)) && !og_tensor_is_sparse(tensor);
 }
 
+static og_status hash_piece(void *context, const void *bytes, size_t size)
+{
+    uint64_t *hash = context;
+    *hash = ogi_hash64(*hash, bytes, size);
+    return OG_OK;
+}
+
 og_status ogi_hash_tensor(const og_tensor *tensor, uint64_t limit, uint64_t *hash)
 {
     *hash = ogi_hash64(*hash + (uint64_t)og_tensor_dtype(tensor), og_tensor_dims(tensor),
                        og_tensor_rank(tensor) * sizeof(int64_t));
-    uint64_t size = has_bytes(tensor) ? og_tensor_size(tensor) : 0;
-    size = size < limit ? size : limit;
-    char block[BLOCK_SIZE];
-    for (uint64_t offset = 0; offset < size; offset += BLOCK_SIZE) {
-        size_t length = size - offset < BLOCK_SIZE ? size - offset : BLOCK_SIZE;
-        TRY(og_tensor_read(tensor, offset, block, length));
-        *hash = ogi_hash64(*hash, block, length);
-    }
-    return OG_OK;
+    return has_bytes(tensor) ? ogi_scan_tensor(tensor, limit, hash_piece, hash) : OG_OK;
 }
 
 og_status ogi_same_tensor(const og_tensor *a, const og_tensor *b, bool *same)
@@ -34,15 +33,7 @@ og_status ogi_same_tensor(const og_tensor *a, const og_tensor *b, bool *same)
     *same = has_bytes(a) && has_bytes(b) && og_tensor_dtype(a) == og_tensor_dtype(b) &&
             rank == og_tensor_rank(b) &&
             memcmp(og_tensor_dims(a), og_tensor_dims(b), rank * sizeof(int64_t)) == 0;
-    uint64_t size = og_tensor_size(a);
-    char a_block[BLOCK_SIZE], b_block[BLOCK_SIZE];
-    for (uint64_t offset = 0; *same && offset < size; offset += BLOCK_SIZE) {
-        size_t length = size - offset < BLOCK_SIZE ? size - offset : BLOCK_SIZE;
-        TRY(og_tensor_read(a, offset, a_block, length));
-        TRY(og_tensor_read(b, offset, b_block, length));
-        *same = memcmp(a_block, b_block, length) == 0;
-    }
-    return OG_OK;
+    return *same ? ogi_same_bytes(a, b, same) : OG_OK;
 }
 
 /* Find an earlier equal of the tensor under a hash of its first `limit` bytes, or note it there.

@@ -24,6 +24,7 @@ from ._native import (
     ffi,
     lib,
     progress_options,
+    save_options,
     take_list,
 )
 
@@ -462,6 +463,7 @@ class Model(Handle):
         unsorted: bool = False,
         reencode: bool = False,
         progress: Progress | None = None,
+        threads: int | None = None,
     ) -> None:
         """Write to a path, whole or not at all, or to a descriptor or binary file.
 
@@ -480,13 +482,14 @@ class Model(Handle):
             reencode: Encode every field afresh instead of copying what was not edited.
             progress: Hears the bytes done and their total. What it raises cancels the save. It
                 cannot use the model.
+            threads: The most to use; by default one for each core. The bytes are the same.
         """
         if storage not in _STORAGE:
             raise ArgumentError(f"storage is {storage!r}, not one of {list(_STORAGE)}")
         if not unchecked:
             _shapes.mend(self._root, lib.OG_MEND_NEW_OUTPUTS)
         name = NULL if data_name is None else ffi.new("char[]", encode_path(data_name))
-        with progress_options("og_save_options", progress) as options:
+        with save_options(progress, threads) as options:
             options.storage = _STORAGE[storage]
             options.data_name = name
             # To C, 0 would mean the default.
@@ -504,7 +507,7 @@ class Model(Handle):
         """Return what `save` would write, with external data taken inline."""
         if not unchecked:
             _shapes.mend(self._root, lib.OG_MEND_NEW_OUTPUTS)
-        with progress_options("og_save_options", None) as options:
+        with save_options(None, None) as options:
             options.flags = _save_flags(unchecked, unsorted, False)
             data = self._serialize(options)
         return data

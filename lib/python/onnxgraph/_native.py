@@ -171,3 +171,12 @@ def progress_options(c_type: str, progress: Progress | None) -> Iterator[Pointer
 
     with callback("og_progress_fn", report) as pointer:
         yield ffi.new(f"{c_type} *", {"size": ffi.sizeof(c_type), "progress": pointer})
+
+
+@contextmanager
+def save_options(progress: Progress | None, threads: int | None) -> Iterator[Pointer]:
+    if threads is not None and threads < 1:
+        raise _errors.ArgumentError(f"threads is {threads}, but a save needs at least one")
+    with progress_options("og_save_options", progress) as options:
+        options.threads = lib.OG_THREADS_ALL if threads is None else threads
+        yield options

@@ -21,7 +21,7 @@ from ._native import (
     ffi,
     lib,
     name_array,
-    progress_options,
+    save_options,
 )
 from ._profile import Amount, Cost, read_amount, read_cost
 
@@ -65,14 +65,16 @@ class Split(tuple[Part, ...]):
 
     __slots__ = ()
 
-    def save(self, path: _model.Path, *, progress: Progress | None = None) -> list[str]:
+    def save(
+        self, path: _model.Path, *, progress: Progress | None = None, threads: int | None = None
+    ) -> list[str]:
         """Write `p.0.onnx`, `p.1.onnx` and so on for `p.onnx`, all or none. Return their paths."""
         roots = [part.model._root for part in self]
         with ExitStack() as stack:
             for root in sorted(roots, key=id):
                 stack.enter_context(lock_of(root))
                 stack.enter_context(busy(root))
-            options = stack.enter_context(progress_options("og_save_options", progress))
+            options = stack.enter_context(save_options(progress, threads))
             check(lib.og_model_save_parts(roots, len(roots), encode_path(path), options))
         names = (checked(lib.og_split_path(encode_path(path), i)) for i in range(len(self)))
         return [os.fsdecode(ffi.string(ffi.gc(name, lib.og_free))) for name in names]

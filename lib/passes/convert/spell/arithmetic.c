@@ -1,7 +1,7 @@
 /* Comparisons, casts and element-wise arithmetic. */
 #include "passes/convert/spell/spell.h"
 
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 static bool is_integer(struct ogi_site *site)
 {

@@ -1,7 +1,7 @@
 /* The steps of attention, and the standard's Attention. */
 #include "passes/convert/spell/attention.h"
 
-#include "ops/recipe.h"
+#include "weights/array.h"
 
 /* Heads */
 

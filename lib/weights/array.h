@@ -1,17 +1,23 @@
 /*
  * Arithmetic on constant tensors that reads no more than it must.
  *
- * A small result is computed at once. A large one is a recipe, followed a piece at a time whenever
- * it is read or saved, so deriving a weight costs no memory. Every `result` is the caller's to
- * release, also after a failure, and may be the same array as an operand, which it then replaces;
- * so zero an array before its first use. OG_ERROR_UNSUPPORTED means that the operands have no
- * well-defined result, or a type or size that is not handled.
+ * A small result is computed at once. A large one is a transform, computed a block at a time
+ * whenever it is read or saved, so deriving a weight costs no memory. Every `result` is the
+ * caller's to release, also after a failure, and may be the same array as an operand, which it then
+ * replaces; so zero an array before its first use. OG_ERROR_UNSUPPORTED means that the operands
+ * have no well-defined result, or a type or size that is not handled.
  */
-#ifndef OGI_OPS_ARRAY_H
-#define OGI_OPS_ARRAY_H
+#ifndef OGI_WEIGHTS_ARRAY_H
+#define OGI_WEIGHTS_ARRAY_H
 
+#include "base/memory.h"
 #include "ir/payload.h"
-#include "ops/facts.h"
+#include "weights/numbers.h"
+
+#include <string.h>
+
+/* The most bytes of one array that is held in memory. */
+#define OGI_MAX_COMPUTED ((uint64_t)64 << 20)
 
 struct ogi_array {
     og_dtype dtype;
@@ -26,6 +32,9 @@ struct ogi_array {
 /* It can be released again. */
 void ogi_array_release(struct ogi_array *array);
 
+/* Type and shape alone, with no payload yet. What `array` held is not released. */
+og_status ogi_array_describe(struct ogi_array *array, og_dtype dtype, const int64_t *dims,
+                             size_t rank);
 /* The data of a dense numeric tensor, unread. */
 og_status ogi_array_of_tensor(struct ogi_array *result, const og_tensor *tensor);
 /* Zeros in memory, whose `*bytes` the caller may fill. */

@@ -1,12 +1,30 @@
-/* Converting runs of elements to and from the two types that arithmetic is done in. */
-#include "ops/recipe.h"
+#include "weights/numbers.h"
+
+#include "weights/kernels.h"
 
 #include <math.h>
+#include <string.h>
 
 bool ogi_dtype_is_plain(og_dtype dtype)
 {
     return dtype == OG_FLOAT || dtype == OG_DOUBLE || dtype == OG_FLOAT16 || dtype == OG_BFLOAT16 ||
            (ogi_dtype_is_integer(dtype) && ogi_dtype_width(dtype));
+}
+
+void ogi_load_singles(og_dtype dtype, const void *data, size_t count, float *values)
+{
+    if (dtype == OG_FLOAT)
+        memcpy(values, data, count * sizeof *values);
+    else
+        ogi_kernels()->widen(values, data, count, dtype);
+}
+
+void ogi_store_singles(og_dtype dtype, void *data, size_t count, const float *values)
+{
+    if (dtype == OG_FLOAT)
+        memcpy(data, values, count * sizeof *values);
+    else
+        ogi_kernels()->narrow(data, values, count, dtype, false);
 }
 
 void ogi_load_doubles(og_dtype dtype, const void *data, size_t count, double *values)

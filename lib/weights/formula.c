@@ -1,10 +1,11 @@
 /* Element-wise arithmetic on arrays: floats as doubles, integers as int64 that wrap around. */
-#include "ops/recipe.h"
+#include "weights/transform.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
-    BLOCK = 8192
+    BATCH = 512
 };
 
 enum {
@@ -147,64 +148,115 @@ static const struct operation operations[] = {
 
 static const struct operation conversion = {"Cast", 0, real_same, whole_same};
 
+/* With floats alone, these round as they would by way of doubles. */
+static bool computes_in_singles(const struct operation *operation)
+{
+    return operation == &conversion || operation->real == real_add ||
+           operation->real == real_subtract || operation->real == real_multiply ||
+           operation->real == real_divide;
+}
+
 struct formula {
-    struct ogi_recipe recipe;
+    struct ogi_transform transform;
     const struct operation *operation;
-    bool real;
-    og_dtype operand_types[2];
+    enum {
+        IN_INTEGERS,
+        IN_DOUBLES,
+        IN_SINGLES
+    } arithmetic;
     og_dtype dtype;
 };
 
-/* `raw` is scratch space. Both it and `numbers` have room for `count` items of 8 bytes. */
-static og_status load_operand(const struct formula *formula, size_t index,
-                              struct ogi_read_cursor *cursor, uint64_t first, size_t count,
-                              void *raw, void *numbers)
+union batch {
+    double reals[BATCH];
+    int64_t wholes[BATCH];
+    float singles[BATCH];
+};
+
+static bool load_batch(const struct formula *formula, og_dtype dtype, const char *raw, size_t count,
+                       union batch *batch)
 {
-    og_dtype dtype = formula->operand_types[index];
-    size_t width = ogi_dtype_width(dtype);
-    TRY(ogi_read_payload(formula->recipe.sources[index], cursor, first * width, raw,
-                         count * width));
-    if (formula->real) {
-        ogi_load_doubles(dtype, raw, count, numbers);
-        return OG_OK;
+    if (formula->arithmetic == IN_SINGLES)
+        ogi_load_singles(dtype, raw, count, batch->singles);
+    else if (formula->arithmetic == IN_DOUBLES)
+        ogi_load_doubles(dtype, raw, count, batch->reals);
+    for (size_t i = 0; formula->arithmetic == IN_INTEGERS && i < count; i++) {
+        batch->wholes[i] = ogi_element_int(dtype, raw, i);
+        if (dtype == OG_UINT64 && batch->wholes[i] < 0)
+            return false;
     }
-    for (size_t i = 0; i < count; i++) {
-        int64_t value = ((int64_t *)numbers)[i] = ogi_element_int(dtype, raw, i);
-        if (dtype == OG_UINT64 && value < 0)
-            return ogi_no_result();
+    return true;
+}
+
+static void apply_to_singles(const struct operation *operation, float *x, const float *y,
+                             size_t count)
+{
+    for (size_t i = 0; operation->real == real_add && i < count; i++)
+        x[i] += y[i];
+    for (size_t i = 0; operation->real == real_subtract && i < count; i++)
+        x[i] -= y[i];
+    for (size_t i = 0; operation->real == real_multiply && i < count; i++)
+        x[i] *= y[i];
+    for (size_t i = 0; operation->real == real_divide && i < count; i++)
+        x[i] /= y[i];
+}
+
+/* False for an undefined result. `first` is the place in the `operands`, which lie end to end. */
+static bool compute_batch(const struct formula *formula, char *const *operands, size_t first,
+                          size_t count, char *out)
+{
+    const struct ogi_transform *transform = &formula->transform;
+    union batch batches[2], *x = &batches[0], *y = &batches[transform->source_count - 1];
+    for (size_t i = 0; i < transform->source_count; i++) {
+        og_dtype dtype = transform->sources[i].dtype;
+        if (!load_batch(formula, dtype, operands[i] + first * ogi_dtype_width(dtype), count,
+                        &batches[i]))
+            return false;
+    }
+    if (formula->arithmetic == IN_SINGLES) {
+        apply_to_singles(formula->operation, x->singles, y->singles, count);
+        ogi_store_singles(formula->dtype, out, count, x->singles);
+        return true;
+    }
+    if (formula->arithmetic == IN_DOUBLES) {
+        formula->operation->real(x->reals, y->reals, count);
+        return ogi_store_doubles(formula->dtype, out, count, x->reals);
+    }
+    if (!formula->operation->whole(x->wholes, y->wholes, count))
+        return false;
+    ogi_store_ints(formula->dtype, out, count, x->wholes);
+    return true;
+}
+
+static og_status compute_block(const struct formula *formula, char *const *operands,
+                               const struct ogi_patch *patch, char *out)
+{
+    for (size_t row = 0; row < patch->rows; row++) {
+        for (size_t done = 0; done < patch->length; done += BATCH) {
+            size_t count = patch->length - done < BATCH ? patch->length - done : BATCH;
+            if (!compute_batch(formula, operands, row * patch->length + done, count,
+                               out + row * patch->out_pitch + done * formula->transform.width))
+                return ogi_no_result();
+        }
     }
     return OG_OK;
 }
 
-static og_status fill_block(const struct formula *formula, struct ogi_read_cursor *cursor,
-                            uint64_t first, size_t count, char *scratch, char *out)
+static og_status fill_formula(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
+                              const struct ogi_patch *patch, char *out)
 {
-    void *x = scratch + count * sizeof(double), *y = x;
-    TRY(load_operand(formula, 0, cursor, first, count, scratch, x));
-    if (formula->recipe.source_count > 1) {
-        y = scratch + 2 * count * sizeof(double);
-        TRY(load_operand(formula, 1, cursor, first, count, scratch, y));
+    char *operands[2] = {0};
+    og_status status = OG_OK;
+    for (size_t i = 0; status == OG_OK && i < transform->source_count; i++) {
+        operands[i] =
+            ogi_malloc(patch->rows * patch->length, ogi_dtype_width(transform->sources[i].dtype));
+        status = operands[i] ? ogi_read_source_packed(transform, i, cursor, patch, operands[i])
+                             : OG_ERROR_MEMORY;
     }
-    if (formula->real) {
-        formula->operation->real(x, y, count);
-        return ogi_store_doubles(formula->dtype, out, count, x) ? OG_OK : ogi_no_result();
-    }
-    if (!formula->operation->whole(x, y, count))
-        return ogi_no_result();
-    ogi_store_ints(formula->dtype, out, count, x);
-    return OG_OK;
-}
-
-static og_status fill_formula(const struct ogi_recipe *recipe, struct ogi_read_cursor *cursor,
-                              uint64_t first, size_t count, char *out)
-{
-    char *scratch = ogi_malloc(count < BLOCK ? count : BLOCK, 3 * sizeof(double));
-    og_status status = scratch ? OG_OK : OG_ERROR_MEMORY;
-    for (size_t done = 0; status == OG_OK && done < count; done += BLOCK)
-        status = fill_block((const struct formula *)recipe, cursor, first + done,
-                            count - done < BLOCK ? count - done : BLOCK, scratch,
-                            out + done * recipe->width);
-    free(scratch);
+    if (status == OG_OK)
+        status = compute_block((const struct formula *)transform, operands, patch, out);
+    free(operands[0]);
+    free(operands[1]);
     return status;
 }
 
@@ -218,20 +270,23 @@ static og_status derive(struct ogi_array *result, const struct operation *operat
         (real ? !operation->real : !operation->whole))
         return ogi_no_result();
 
-    struct formula *formula = ogi_recipe_new(sizeof *formula, operands, count);
+    static const struct ogi_transform_kind kind = {fill_formula, .is_elementwise = true};
+    struct formula *formula = ogi_transform_new(&kind, sizeof *formula, operands, count);
     if (!formula)
         return OG_ERROR_MEMORY;
-    formula->recipe.fill = fill_formula;
+    /* Rounding twice is harmless if the result is a float, or else as narrow as both operands. */
+    bool fits_singles = ogi_fits_single(first) && ogi_fits_single(last) && ogi_fits_single(dtype) &&
+                        (dtype == OG_FLOAT || count == 1 || last == dtype);
     formula->operation = operation;
-    formula->real = real;
-    formula->operand_types[0] = first;
-    formula->operand_types[1] = last;
+    formula->arithmetic = fits_singles && computes_in_singles(operation) ? IN_SINGLES
+                          : real                                         ? IN_DOUBLES
+                                                                         : IN_INTEGERS;
     formula->dtype = dtype;
     /* An undefined result must show now, not when the model is saved. */
     bool may_fail = real ? !ogi_dtype_is_float(dtype) && dtype != OG_BOOL
                          : first == OG_UINT64 || last == OG_UINT64 || count > 1;
-    return ogi_recipe_finish(&formula->recipe, result, dtype, operands[0].dims, operands[0].rank,
-                             may_fail);
+    return ogi_transform_finish(&formula->transform, result, dtype, operands[0].dims,
+                                operands[0].rank, may_fail);
 }
 
 og_status ogi_array_cast(struct ogi_array *result, const struct ogi_array *from, og_dtype dtype)

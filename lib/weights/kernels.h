@@ -1,0 +1,81 @@
+/*
+ * The inner loops on weights. Every set gives the same bits, for NaN and subnormal numbers too.
+ * Data behind a `void *` or `char *` need not be aligned.
+ */
+#ifndef OGI_WEIGHTS_KERNELS_H
+#define OGI_WEIGHTS_KERNELS_H
+
+#include <onnxgraph/common.h>
+
+/* Element j of row i of `out` is element i of row j of `in`. Pitches are in bytes. */
+struct ogi_transposition {
+    char *out;
+    const char *in;
+    ptrdiff_t out_pitch, in_pitch;
+    size_t rows, columns; /* of `out` */
+};
+
+/* Magnitudes of finite floats, as their bits, which are in the same order. */
+struct ogi_extremes {
+    int32_t largest;
+    int32_t smallest; /* zeros aside; start it at OGI_INFINITY_BITS */
+    int32_t lowest;   /* the largest among the negative ones */
+};
+
+enum {
+    OGI_INFINITY_BITS = 0x7f800000,
+    /* The bits of the floats at the ends of each narrow type. */
+    OGI_SMALLEST_FLOAT16_BITS = 0x33800000,
+    OGI_LARGEST_FLOAT16_BITS = 0x477fe000,
+    OGI_SMALLEST_BFLOAT16_BITS = 0x00010000,
+    OGI_LARGEST_BFLOAT16_BITS = 0x7f7f0000
+};
+
+struct ogi_kernels {
+    const char *name;
+    void (*transpose)(const struct ogi_transposition *job, size_t width);
+    /*
+     * To the nearest OG_FLOAT16 or OG_BFLOAT16, ties to even. With `clamps`, finite numbers stay
+     * finite, and non-zero ones non-zero.
+     */
+    void (*narrow)(void *out, const float *in, size_t count, og_dtype dtype, bool clamps);
+    void (*widen)(float *out, const void *in, size_t count, og_dtype dtype);
+    void (*extend)(struct ogi_extremes *seen, const float *in, size_t count);
+};
+
+/* The best set for this processor. */
+const struct ogi_kernels *ogi_kernels(void);
+
+/* What the others must agree with, and use for the ends of their runs. */
+extern const struct ogi_kernels ogi_scalar_kernels;
+/* NULL where the processor lacks them. */
+const struct ogi_kernels *ogi_avx2_kernels(void);
+const struct ogi_kernels *ogi_neon_kernels(void);
+
+/* The whole job, by `square` on as many squares of `side` elements as fit. */
+static inline void ogi_transpose_by_squares(const struct ogi_transposition *job, size_t width,
+                                            size_t side,
+                                            void (*square)(char *out, ptrdiff_t out_pitch,
+                                                           const char *in, ptrdiff_t in_pitch))
+{
+    const struct ogi_transposition all = *job;
+    size_t rows = all.rows - all.rows % side, columns = all.columns - all.columns % side;
+    for (size_t row = 0; row < rows; row += side)
+        for (size_t column = 0; column < columns; column += side)
+            square(all.out + (ptrdiff_t)row * all.out_pitch + column * width, all.out_pitch,
+                   all.in + (ptrdiff_t)column * all.in_pitch + row * width, all.in_pitch);
+    if (columns < all.columns)
+        ogi_scalar_kernels.transpose(
+            &(struct ogi_transposition){all.out + columns * width,
+                                        all.in + (ptrdiff_t)columns * all.in_pitch, all.out_pitch,
+                                        all.in_pitch, rows, all.columns - columns},
+            width);
+    if (rows < all.rows)
+        ogi_scalar_kernels.transpose(
+            &(struct ogi_transposition){all.out + (ptrdiff_t)rows * all.out_pitch,
+                                        all.in + rows * width, all.out_pitch, all.in_pitch,
+                                        all.rows - rows, all.columns},
+            width);
+}
+
+#endif

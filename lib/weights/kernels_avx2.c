@@ -1,0 +1,178 @@
+/* The kernels for x86-64 processors that have AVX2 and F16C. */
+#include "weights/kernels.h"
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
+#include <immintrin.h>
+
+#define VECTORIZED __attribute__((target("avx2,f16c")))
+
+enum {
+    LANES = 8
+};
+
+/* Transposing. Interleaving the two halves of a list of rows, often enough, gives its columns. */
+
+VECTORIZED static inline void transpose_singles(char *out, ptrdiff_t out_pitch, const char *in,
+                                                ptrdiff_t in_pitch)
+{
+    for (ptrdiff_t half = 0; half < 2; half++, in += sizeof(__m128i)) {
+        __m256i rows[4], pairs[4];
+        for (ptrdiff_t i = 0; i < 4; i++)
+            rows[i] = _mm256_inserti128_si256(
+                _mm256_castsi128_si256(_mm_loadu_si128((const void *)(in + i * in_pitch))),
+                _mm_loadu_si128((const void *)(in + (i + 4) * in_pitch)), 1);
+        for (ptrdiff_t i = 0; i < 2; i++) {
+            pairs[2 * i] = _mm256_unpacklo_epi32(rows[i], rows[i + 2]);
+            pairs[2 * i + 1] = _mm256_unpackhi_epi32(rows[i], rows[i + 2]);
+        }
+        for (ptrdiff_t i = 0; i < 2; i++, out += 2 * out_pitch) {
+            _mm256_storeu_si256((void *)out, _mm256_unpacklo_epi32(pairs[i], pairs[i + 2]));
+            _mm256_storeu_si256((void *)(out + out_pitch),
+                                _mm256_unpackhi_epi32(pairs[i], pairs[i + 2]));
+        }
+    }
+}
+
+VECTORIZED static inline void interleave_halves(__m128i *out, const __m128i *in)
+{
+    for (ptrdiff_t i = 0; i < LANES / 2; i++) {
+        out[2 * i] = _mm_unpacklo_epi16(in[i], in[i + LANES / 2]);
+        out[2 * i + 1] = _mm_unpackhi_epi16(in[i], in[i + LANES / 2]);
+    }
+}
+
+VECTORIZED static inline void transpose_halves(char *out, ptrdiff_t out_pitch, const char *in,
+                                               ptrdiff_t in_pitch)
+{
+    __m128i rows[LANES], mixed[LANES];
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        rows[i] = _mm_loadu_si128((const void *)(in + i * in_pitch));
+    interleave_halves(mixed, rows);
+    interleave_halves(rows, mixed);
+    interleave_halves(mixed, rows);
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        _mm_storeu_si128((void *)(out + i * out_pitch), mixed[i]);
+}
+
+VECTORIZED static void transpose(const struct ogi_transposition *job, size_t width)
+{
+    if (width == sizeof(float))
+        ogi_transpose_by_squares(job, sizeof(float), LANES, transpose_singles);
+    else if (width == sizeof(uint16_t))
+        ogi_transpose_by_squares(job, sizeof(uint16_t), LANES, transpose_halves);
+    else
+        ogi_scalar_kernels.transpose(job, width);
+}
+
+/* Casts */
+
+VECTORIZED static inline __m256i magnitudes(__m256i bits)
+{
+    return _mm256_and_si256(bits, _mm256_set1_epi32(INT32_MAX));
+}
+
+VECTORIZED static inline __m256i are_finite(__m256i magnitude)
+{
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32(OGI_INFINITY_BITS), magnitude);
+}
+
+VECTORIZED static inline __m256i clamped(__m256i bits, __m256i low, __m256i high)
+{
+    __m256i magnitude = magnitudes(bits);
+    __m256i bounded = _mm256_min_epi32(_mm256_max_epi32(magnitude, low), high);
+    /* The sign instruction gives zero for zero. */
+    __m256i change = _mm256_xor_si256(_mm256_sign_epi32(bounded, magnitude), magnitude);
+    return _mm256_xor_si256(bits, _mm256_and_si256(change, are_finite(magnitude)));
+}
+
+VECTORIZED static inline __m128i to_bfloat16(__m256i bits)
+{
+    __m256i is_odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
+    __m256i rounded = _mm256_add_epi32(bits, _mm256_add_epi32(is_odd, _mm256_set1_epi32(0x7fff)));
+    __m256i is_nan = _mm256_cmpgt_epi32(magnitudes(bits), _mm256_set1_epi32(OGI_INFINITY_BITS));
+    __m256i quiet = _mm256_or_si256(bits, _mm256_set1_epi32(0x00400000));
+    __m256i halves = _mm256_srli_epi32(_mm256_blendv_epi8(rounded, quiet, is_nan), 16);
+    return _mm_packus_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+}
+
+VECTORIZED static void narrow(void *out, const float *in, size_t count, og_dtype dtype, bool clamps)
+{
+    bool is_ieee = dtype == OG_FLOAT16;
+    __m256i low =
+        _mm256_set1_epi32(is_ieee ? OGI_SMALLEST_FLOAT16_BITS : OGI_SMALLEST_BFLOAT16_BITS);
+    __m256i high =
+        _mm256_set1_epi32(is_ieee ? OGI_LARGEST_FLOAT16_BITS : OGI_LARGEST_BFLOAT16_BITS);
+    char *next = out;
+    for (; count >= LANES; count -= LANES, in += LANES, next += sizeof(__m128i)) {
+        __m256i bits = _mm256_loadu_si256((const void *)in);
+        bits = clamps ? clamped(bits, low, high) : bits;
+        _mm_storeu_si128((void *)next, is_ieee ? _mm256_cvtps_ph(_mm256_castsi256_ps(bits),
+                                                                 _MM_FROUND_TO_NEAREST_INT)
+                                               : to_bfloat16(bits));
+    }
+    _mm256_zeroupper();
+    ogi_scalar_kernels.narrow(next, in, count, dtype, clamps);
+}
+
+VECTORIZED static void widen(float *out, const void *in, size_t count, og_dtype dtype)
+{
+    const char *next = in;
+    for (; count >= LANES; count -= LANES, out += LANES, next += sizeof(__m128i)) {
+        __m128i halves = _mm_loadu_si128((const void *)next);
+        _mm256_storeu_ps(out, dtype == OG_FLOAT16 ? _mm256_cvtph_ps(halves)
+                                                  : _mm256_castsi256_ps(_mm256_slli_epi32(
+                                                        _mm256_cvtepu16_epi32(halves), 16)));
+    }
+    _mm256_zeroupper();
+    ogi_scalar_kernels.widen(out, next, count, dtype);
+}
+
+VECTORIZED static void extend(struct ogi_extremes *seen, const float *in, size_t count)
+{
+    /* Less one and without a sign, zero is the largest number and so is never the smallest. */
+    __m256i largest = _mm256_setzero_si256(), lowest = largest, all_ones = _mm256_set1_epi32(-1);
+    __m256i smallest = all_ones;
+    for (; count >= LANES; count -= LANES, in += LANES) {
+        __m256i bits = _mm256_loadu_si256((const void *)in), magnitude = magnitudes(bits);
+        magnitude = _mm256_and_si256(magnitude, are_finite(magnitude));
+        largest = _mm256_max_epi32(largest, magnitude);
+        lowest = _mm256_max_epi32(lowest, _mm256_and_si256(magnitude, _mm256_srai_epi32(bits, 31)));
+        smallest = _mm256_min_epu32(smallest, _mm256_add_epi32(magnitude, all_ones));
+    }
+    float found[3 * LANES];
+    _mm256_storeu_si256((void *)found, largest);
+    _mm256_storeu_si256((void *)&found[LANES], _mm256_sub_epi32(smallest, all_ones));
+    _mm256_storeu_si256((void *)&found[LANES + LANES],
+                        _mm256_or_si256(lowest, _mm256_set1_epi32(INT32_MIN)));
+    _mm256_zeroupper();
+    ogi_scalar_kernels.extend(seen, found, sizeof found / sizeof *found);
+    ogi_scalar_kernels.extend(seen, in, count);
+}
+
+/* The system must also save the wide registers when it switches threads. */
+static bool is_supported(void)
+{
+    unsigned a, b, c, d, needed = bit_OSXSAVE | bit_AVX | bit_F16C;
+    if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed ||
+        !__get_cpuid_count(7, 0, &a, &b, &c, &d) || !(b & bit_AVX2))
+        return false;
+    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+    return (a & 6) == 6;
+}
+
+const struct ogi_kernels *ogi_avx2_kernels(void)
+{
+    static const struct ogi_kernels kernels = {"AVX2", transpose, narrow, widen, extend};
+    return is_supported() ? &kernels : NULL;
+}
+
+#else
+
+const struct ogi_kernels *ogi_avx2_kernels(void)
+{
+    return NULL;
+}
+
+#endif

@@ -1,0 +1,154 @@
+/* The kernels for 64-bit Arm processors, which all have NEON. */
+#include "weights/kernels.h"
+
+#if defined(__aarch64__)
+
+#include <arm_neon.h>
+
+enum {
+    LANES = 4,
+    HALF_LANES = 8
+};
+
+/* Transposing. Interleaving the two halves of a list of rows, often enough, gives its columns. */
+
+static inline void interleave_singles(uint32x4_t *out, const uint32x4_t *in)
+{
+    for (ptrdiff_t i = 0; i < LANES / 2; i++) {
+        out[2 * i] = vzip1q_u32(in[i], in[i + LANES / 2]);
+        out[2 * i + 1] = vzip2q_u32(in[i], in[i + LANES / 2]);
+    }
+}
+
+static inline void transpose_singles(char *out, ptrdiff_t out_pitch, const char *in,
+                                     ptrdiff_t in_pitch)
+{
+    uint32x4_t rows[LANES], mixed[LANES];
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        rows[i] = vreinterpretq_u32_u8(vld1q_u8((const uint8_t *)in + i * in_pitch));
+    interleave_singles(mixed, rows);
+    interleave_singles(rows, mixed);
+    for (ptrdiff_t i = 0; i < LANES; i++)
+        vst1q_u8((uint8_t *)out + i * out_pitch, vreinterpretq_u8_u32(rows[i]));
+}
+
+static inline void interleave_halves(uint16x8_t *out, const uint16x8_t *in)
+{
+    for (ptrdiff_t i = 0; i < HALF_LANES / 2; i++) {
+        out[2 * i] = vzip1q_u16(in[i], in[i + HALF_LANES / 2]);
+        out[2 * i + 1] = vzip2q_u16(in[i], in[i + HALF_LANES / 2]);
+    }
+}
+
+static inline void transpose_halves(char *out, ptrdiff_t out_pitch, const char *in,
+                                    ptrdiff_t in_pitch)
+{
+    uint16x8_t rows[HALF_LANES], mixed[HALF_LANES];
+    for (ptrdiff_t i = 0; i < HALF_LANES; i++)
+        rows[i] = vreinterpretq_u16_u8(vld1q_u8((const uint8_t *)in + i * in_pitch));
+    interleave_halves(mixed, rows);
+    interleave_halves(rows, mixed);
+    interleave_halves(mixed, rows);
+    for (ptrdiff_t i = 0; i < HALF_LANES; i++)
+        vst1q_u8((uint8_t *)out + i * out_pitch, vreinterpretq_u8_u16(mixed[i]));
+}
+
+static void transpose(const struct ogi_transposition *job, size_t width)
+{
+    if (width == sizeof(float))
+        ogi_transpose_by_squares(job, sizeof(float), LANES, transpose_singles);
+    else if (width == sizeof(uint16_t))
+        ogi_transpose_by_squares(job, sizeof(uint16_t), HALF_LANES, transpose_halves);
+    else
+        ogi_scalar_kernels.transpose(job, width);
+}
+
+/* Casts */
+
+static inline uint32x4_t magnitudes(uint32x4_t bits)
+{
+    return vandq_u32(bits, vdupq_n_u32(INT32_MAX));
+}
+
+static inline uint32x4_t are_finite(uint32x4_t magnitude)
+{
+    return vcltq_u32(magnitude, vdupq_n_u32(OGI_INFINITY_BITS));
+}
+
+static inline uint32x4_t clamped(uint32x4_t bits, uint32x4_t low, uint32x4_t high)
+{
+    uint32x4_t magnitude = magnitudes(bits);
+    uint32x4_t change = veorq_u32(vminq_u32(vmaxq_u32(magnitude, low), high), magnitude);
+    uint32x4_t is_ordinary = vandq_u32(are_finite(magnitude), vtstq_u32(magnitude, magnitude));
+    return veorq_u32(bits, vandq_u32(change, is_ordinary));
+}
+
+static inline uint16x4_t to_bfloat16(uint32x4_t bits)
+{
+    uint32x4_t is_odd = vandq_u32(vshrq_n_u32(bits, 16), vdupq_n_u32(1));
+    uint32x4_t rounded = vaddq_u32(bits, vaddq_u32(is_odd, vdupq_n_u32(0x7fff)));
+    uint32x4_t is_nan = vcgtq_u32(magnitudes(bits), vdupq_n_u32(OGI_INFINITY_BITS));
+    return vshrn_n_u32(vbslq_u32(is_nan, vorrq_u32(bits, vdupq_n_u32(0x00400000)), rounded), 16);
+}
+
+static void narrow(void *out, const float *in, size_t count, og_dtype dtype, bool clamps)
+{
+    bool is_ieee = dtype == OG_FLOAT16;
+    uint32x4_t low = vdupq_n_u32(is_ieee ? OGI_SMALLEST_FLOAT16_BITS : OGI_SMALLEST_BFLOAT16_BITS);
+    uint32x4_t high = vdupq_n_u32(is_ieee ? OGI_LARGEST_FLOAT16_BITS : OGI_LARGEST_BFLOAT16_BITS);
+    uint8_t *next = out;
+    for (; count >= LANES; count -= LANES, in += LANES, next += sizeof(uint16x4_t)) {
+        uint32x4_t bits = vreinterpretq_u32_f32(vld1q_f32(in));
+        bits = clamps ? clamped(bits, low, high) : bits;
+        vst1_u8(next, is_ieee ? vreinterpret_u8_f16(vcvt_f16_f32(vreinterpretq_f32_u32(bits)))
+                              : vreinterpret_u8_u16(to_bfloat16(bits)));
+    }
+    ogi_scalar_kernels.narrow(next, in, count, dtype, clamps);
+}
+
+static void widen(float *out, const void *in, size_t count, og_dtype dtype)
+{
+    const uint8_t *next = in;
+    for (; count >= LANES; count -= LANES, out += LANES, next += sizeof(uint16x4_t)) {
+        uint8x8_t halves = vld1_u8(next);
+        vst1q_f32(out, dtype == OG_FLOAT16
+                           ? vcvt_f32_f16(vreinterpret_f16_u8(halves))
+                           : vreinterpretq_f32_u32(vshll_n_u16(vreinterpret_u16_u8(halves), 16)));
+    }
+    ogi_scalar_kernels.widen(out, next, count, dtype);
+}
+
+static void extend(struct ogi_extremes *seen, const float *in, size_t count)
+{
+    /* Less one, zero is the largest number and so is never the smallest. */
+    uint32x4_t largest = vdupq_n_u32(0), lowest = largest, one = vdupq_n_u32(1);
+    uint32x4_t smallest = vdupq_n_u32(UINT32_MAX), sign = vdupq_n_u32(1U << 31);
+    for (; count >= LANES; count -= LANES, in += LANES) {
+        uint32x4_t bits = vreinterpretq_u32_f32(vld1q_f32(in)), magnitude = magnitudes(bits);
+        magnitude = vandq_u32(magnitude, are_finite(magnitude));
+        largest = vmaxq_u32(largest, magnitude);
+        lowest = vmaxq_u32(lowest, vandq_u32(magnitude, vtstq_u32(bits, sign)));
+        smallest = vminq_u32(smallest, vsubq_u32(magnitude, one));
+    }
+    float found[3 * LANES];
+    vst1q_f32(found, vreinterpretq_f32_u32(largest));
+    vst1q_f32(&found[LANES], vreinterpretq_f32_u32(vaddq_u32(smallest, one)));
+    vst1q_f32(&found[LANES + LANES], vreinterpretq_f32_u32(vorrq_u32(lowest, sign)));
+    ogi_scalar_kernels.extend(seen, found, sizeof found / sizeof *found);
+    ogi_scalar_kernels.extend(seen, in, count);
+}
+
+const struct ogi_kernels *ogi_neon_kernels(void)
+{
+    static const struct ogi_kernels kernels = {"NEON", transpose, narrow, widen, extend};
+    return &kernels;
+}
+
+#else
+
+const struct ogi_kernels *ogi_neon_kernels(void)
+{
+    return NULL;
+}
+
+#endif
