@@ -79,16 +79,13 @@ const struct command check_command = {
     .name = "check",
     .operands = "IN",
     .summary = "List the faults of a model",
-    .details =
-        "It checks wiring, names, imports and tensor sizes. Faults in operators, attributes,\n"
-        "types and shapes are warnings, unless --strict is given.\n"
-        "Exit status: 0 if there is no fault, 1 if there is, 2 for trouble.",
+    .details = "It checks wiring, names, imports and tensor sizes. Faults in operators,\n"
+               "attributes, types and shapes are warnings, unless --strict is given.\n"
+               "Exit status: 0 if there is no fault, 1 if there is, 2 for trouble.",
     .example = "model.onnx",
-    .options =
-        (const struct command_option[]){
-            {"strict", NULL, "Count faults in operators, attributes, types and shapes too"},
-            JSON_OPTION,
-            {0}},
+    .options = (const struct command_option[]){{"strict", NULL, "Count those warnings as faults"},
+                                               JSON_OPTION,
+                                               {0}},
     .answers_by_status = true,
     .run = run,
 };
