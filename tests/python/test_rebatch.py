@@ -116,6 +116,38 @@ def test_the_old_batch_is_mended_and_reported(case, symbolic):
     assert "mend" in [rewrite.subject for rewrite in result]
 
 
+SQUEEZED = {
+    "b = Softmax(a)": 4,
+    "b = LogSoftmax<axis = 0>(a)": 4,
+    "b = LayerNormalization<axis = 0>(a, w)": 4,
+    "b = CumSum(a, first)": 4,
+    "b, unused = TopK(a, two)": 2,
+    "unused, b = Split(a)": 2,
+    "i = ArgMax(a) b = Cast<to = 1>(i)": 1,
+    "s = ReduceSum(a) b = Div(a, s)": 4,
+    "s = ReduceMax<axes = [0]>(a) b = Sub(a, s)": 4,
+    "b = Slice(a, zero, two)": 2,
+    "b = MatMul(a, matrix)": 5,
+}
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("nodes", SQUEEZED)
+def test_work_along_the_only_axis_that_a_squeeze_leaves(nodes, symbolic):
+    text = f"""g (float[1,4] x) => (float[1,{SQUEEZED[nodes]}] y) {{
+        a = Squeeze(x) {nodes} y = Unsqueeze(b, zero) }}"""
+    model = built(text, zero=[0], two=[2], first=0, w=(4,), matrix=(4, 5))
+    assert_maps(model, samples(model), symbolic)
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_an_old_softmax_over_all_that_a_squeeze_leaves(symbolic):
+    text = """g (float[1,2,n] x) => (float[1,n,2] y) { a = Squeeze<axes = [0]>(x) t = Transpose(a)
+        b = Softmax<axis = 0>(t) y = Unsqueeze<axes = [0]>(b) }"""
+    groups = [{"x": x} for x in np.sin(np.arange(30, dtype="f")).reshape(3, 1, 2, 5)]
+    assert_maps(built(text, opset=11), groups, symbolic)
+
+
 def test_a_mean_over_a_size_does_not_grow_with_the_batch():
     text = (
         """g (float[1,4] x) => (float[1,4] y) { n = Size(x) f = Cast<to = 1>(n) y = Div(x, f) }"""
@@ -161,6 +193,9 @@ REFUSED = {
     "into the row before": open_mask(FLAT_MASK, [[0], [1]], first=-1),
     "softmax": built(MIXING),
     "sum": built("g (float[1,3] x) => (float y) { [mix] y = ReduceSum<keepdims = 0>(x) }"),
+    "scalar": built(
+        "g (float[1,3] x) => (int64 y) { a = Squeeze(x) [mix] y = ArgMax<keepdims = 0>(a) }"
+    ),
     "joined": built("g (float[1,3] x) => (float[2,3] y) { [mix] y = Concat<axis = 0>(x, x) }"),
     "unequal samples": built(
         "g (float[2,3] x) => (float[2,3] y) { [mix] y = Add(x, c) }", c=(2, 3)

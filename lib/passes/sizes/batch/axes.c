@@ -38,6 +38,26 @@ static void work_along(struct ogi_batch *batch, uint32_t busy, bool drops)
     ogi_batch_follow(batch, labels, true);
 }
 
+/* The same for a node that `name` tells of the first busy axis, or with `lists` of them all. */
+static void work_along_named(struct ogi_batch *batch, uint32_t busy, bool drops, const char *name,
+                             bool lists)
+{
+    int64_t shifted[OGI_MAX_RANK];
+    int rank = data_rank(batch), count = 0;
+    for (int axis = 0; axis < rank; axis++)
+        if (busy & bit(axis))
+            shifted[count++] = axis + 1;
+    og_operand axes = {
+        .name = name, .ints = shifted, .count = lists ? (size_t)count : 0, .is_list = lists};
+    if (count < rank || !ogi_batch_lift(batch, &axes))
+        work_along(batch, busy, drops);
+}
+
+static void work_along_axis(struct ogi_batch *batch, uint32_t busy, bool drops)
+{
+    work_along_named(batch, busy, drops, "axis", false);
+}
+
 /* The axes in an attribute or an input, or `fallback` if there are none. */
 static uint32_t listed_axes(struct ogi_batch *batch, const char *name, size_t index,
                             uint32_t fallback)
@@ -60,24 +80,24 @@ void ogi_batch_along_axis(struct ogi_batch *batch)
     const og_node *node = batch->node;
     bool is_split = ogi_node_is_one_of(node, OP_TYPES("Split", "SplitToSequence"));
     bool drops = !ogi_has_input(node, 1) && !og_node_get_int(node, "keepdims", 1);
-    work_along(batch, bit(ogi_batch_axis(batch, is_split ? 0 : -1)), drops);
+    work_along_axis(batch, bit(ogi_batch_axis(batch, is_split ? 0 : -1)), drops);
 }
 
 void ogi_batch_from_axis(struct ogi_batch *batch)
 {
-    work_along(batch, bits_from(ogi_batch_axis(batch, -1)), false);
+    work_along_axis(batch, bits_from(ogi_batch_axis(batch, -1)), false);
 }
 
 void ogi_batch_softmax(struct ogi_batch *batch)
 {
     bool flattens = og_node_get_int(batch->node, "opset", ogi_node_opset(batch->node)) < 13;
     int axis = ogi_batch_axis(batch, flattens ? 1 : -1);
-    work_along(batch, flattens ? bits_from(axis) : bit(axis), false);
+    work_along_axis(batch, flattens ? bits_from(axis) : bit(axis), false);
 }
 
 void ogi_batch_cumulate(struct ogi_batch *batch)
 {
-    work_along(batch, listed_axes(batch, NULL, 1, UINT32_MAX), false);
+    work_along_axis(batch, listed_axes(batch, NULL, 1, UINT32_MAX), false);
 }
 
 void ogi_batch_matrices(struct ogi_batch *batch)
@@ -107,8 +127,9 @@ void ogi_batch_reduce(struct ogi_batch *batch)
         LONGEST_CONDITION = 8
     };
     const og_node *node = batch->node;
+    bool has_one_axis = ogi_node_is_one_of(node, OP_TYPES("ArgMax", "ArgMin"));
     uint32_t busy =
-        ogi_node_is_one_of(node, OP_TYPES("ArgMax", "ArgMin"))
+        has_one_axis
             ? bit(ogi_batch_axis(batch, 0))
             : listed_axes(batch, "axes", 1,
                           og_node_get_int(node, "noop_with_empty_axes", 0) ? 0 : UINT32_MAX);
@@ -120,7 +141,8 @@ void ogi_batch_reduce(struct ogi_batch *batch)
                  batch->old_size.number);
         return;
     }
-    work_along(batch, busy, !og_node_get_int(node, "keepdims", 1));
+    work_along_named(batch, busy, !og_node_get_int(node, "keepdims", 1),
+                     has_one_axis ? "axis" : "axes", !has_one_axis);
 }
 
 void ogi_batch_pad(struct ogi_batch *batch)

@@ -209,6 +209,15 @@ void ogi_batch_follow(struct ogi_batch *batch, const struct ogi_batch_labels *la
 /* The current node's `axis` attribute, counted from the front of input 0. */
 int ogi_batch_axis(struct ogi_batch *batch, int64_t fallback);
 
+/* A value with no axis left for the batch (lifting.c) */
+
+/*
+ * If the batch shares an axis of input 0, and no other input has it, run the current node with one
+ * more axis in front, and set its outputs. `axes`, which may be NULL, is the operand that then says
+ * where the node works. Returns whether it did so.
+ */
+bool ogi_batch_lift(struct ogi_batch *batch, const og_operand *axes);
+
 /* Rules, for nodes with a batched input. Each sees to its inputs of the role OGI_SIZES. */
 
 /* operators.c: the rule of the current node, or NULL. */

@@ -3,6 +3,7 @@ lib_sources += files(
   'control.c',
   'indices.c',
   'labels.c',
+  'lifting.c',
   'operands.c',
   'operators.c',
   'placing.c',

@@ -23,6 +23,8 @@ void ogi_batch_matmul(struct ogi_batch *batch)
         return;
     size_t second = second_factor(node);
     int left = input_rank(batch, 0), right = input_rank(batch, second);
+    if (left == 1 && right <= 2 && og_node_is(node, "MatMul") && ogi_batch_lift(batch, NULL))
+        return;
     int stacked = (left > right ? left : right) - 2;
     if (left >= 2) {
         ogi_label_broadcast(&labels[0], left - 2, stacked);

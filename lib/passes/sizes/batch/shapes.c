@@ -306,6 +306,9 @@ void ogi_batch_slice(struct ogi_batch *batch)
             (i < steps.count && steps.at[i] != 1))
             labels->of[axis] = -1;
     }
+    if (data->rank == 1 && labels->of[0] < 0 &&
+        ogi_batch_lift(batch, &INTS("axes", (const int64_t[]){1}, 1)))
+        return;
     struct ogi_batch_place place = ogi_batch_align(batch, labels, true);
     ogi_batch_infer(batch);
     for (size_t i = 0; i < axes.count && ogi_batch_is_sound(batch); i++) {
