@@ -5,6 +5,7 @@
 #include "support/files.h"
 #include "support/names.h"
 #include "support/reshape.h"
+#include "support/verdict.h"
 #include "support/wildcards.h"
 
 #include <stdlib.h>
@@ -186,25 +187,31 @@ static void show_warning(void *context, const og_note *note)
     warn("%s", note->message);
 }
 
+static bool changes_nodes(const struct invocation *call)
+{
+    bool changes = has_option(call, "set-constant");
+    for (size_t i = 0; i < sizeof edits / sizeof *edits; i++)
+        changes |= edits[i].changes_shapes && has_option(call, edits[i].option);
+    return changes;
+}
+
 static int run(const struct invocation *call)
 {
     if (call->option_count == 0)
         fail_usage("no edit given");
     og_model *model = open_model(call->operands[0]);
     struct size_changes sizes = {0};
-    bool is_stale = false;
+    bool is_stale = changes_nodes(call);
+    /* A model that is faulty already may be repaired in several steps. */
+    bool must_stay_right = is_stale && !has_option(call, "lenient") && is_faultless(model);
     require_ok(og_model_begin(model));
     for (size_t i = 0; i < call->option_count; i++) {
         read_shape_option(&sizes, model, &call->options[i]);
-        if (strcmp(call->options[i].name, "set-constant") == 0) {
+        if (strcmp(call->options[i].name, "set-constant") == 0)
             set_constants(model, &call->options[i], &sizes, call);
-            is_stale = true;
-        }
         for (size_t j = 0; j < sizeof edits / sizeof *edits; j++) {
-            if (strcmp(call->options[i].name, edits[j].option) != 0)
-                continue;
-            edits[j].apply(model, &call->options[i]);
-            is_stale |= edits[j].changes_shapes;
+            if (strcmp(call->options[i].name, edits[j].option) == 0)
+                edits[j].apply(model, &call->options[i]);
         }
     }
     if (has_option(call, "remove-output") &&
@@ -213,6 +220,8 @@ static int run(const struct invocation *call)
     change_sizes(model, sizes, is_stale ? OG_SIZES_STALE : 0, call, NULL);
     require_ok(og_model_mend_declarations(model, OG_MEND_NEW_OUTPUTS, show_warning, NULL));
     require_ok(og_model_commit(model));
+    if (is_stale)
+        judge_edits(model, must_stay_right);
     save_and_free(model, call->operands[1], NULL);
     return EXIT_SUCCESS;
 }
