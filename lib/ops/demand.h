@@ -35,6 +35,9 @@ void ogi_demand_length(struct ogi_inference *call, const char *name, int64_t len
 
 /* For the audit, after the node's rule. */
 void ogi_demand_attribute_values(struct ogi_inference *call, const og_schema *schema);
+/* The part of that which needs no inference: whether it is one of the words, or within bounds. */
+bool ogi_attribute_may_hold(const og_schema *schema, const char *name, const og_attr *attr,
+                            char complaint[OGI_MESSAGE_SIZE]);
 void ogi_demand_operands(struct ogi_inference *call, const og_schema *schema);
 
 /* The demands that a shape cannot spell, by their file. Each may give letters their sizes. */

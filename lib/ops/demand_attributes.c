@@ -94,8 +94,7 @@ static bool is_row_of(const og_schema *schema, const char *name, const char *row
            (!row_op_type || strcmp(row_op_type, ogi_schema_name(schema)) == 0);
 }
 
-static void demand_choice(struct ogi_inference *call, const og_schema *schema, const char *name,
-                          const char *text)
+static bool is_choice(const og_schema *schema, const char *name, const char *text, char *complaint)
 {
     const struct choices *row = CHOICES, *end = CHOICES + COUNT_OF(CHOICES);
     while (row < end &&
@@ -103,20 +102,22 @@ static void demand_choice(struct ogi_inference *call, const og_schema *schema, c
         row++;
     /* Some converters write an empty one for the default. */
     if (row == end || !text || !*text)
-        return;
+        return true;
     char listed[MOST_CHOICES * LONGEST_NAME] = "";
     for (size_t i = 0; row->words[i]; i++) {
         if (strcmp(row->words[i], text) == 0)
-            return;
+            return true;
         size_t length = strlen(listed);
         const char *lead = !i ? "" : row->words[i + 1] ? ", " : " or ";
         (void)snprintf(listed + length, sizeof listed - length, "%s'%s'", lead, row->words[i]);
     }
-    ogi_object(call, OG_FAULT_ATTRIBUTE, "'%s' is '%.200s', but must be %s", name, text, listed);
+    (void)snprintf(complaint, OGI_MESSAGE_SIZE, "'%s' is '%.100s', but must be %s", name, text,
+                   listed);
+    return false;
 }
 
-static void demand_bounds(struct ogi_inference *call, const og_schema *schema, const char *name,
-                          const int64_t *values, size_t count)
+static bool is_in_bounds(const og_schema *schema, const char *name, const int64_t *values,
+                         size_t count, char *complaint)
 {
     const struct bounds *row = BOUNDS, *end = BOUNDS + COUNT_OF(BOUNDS);
     while (row < end && !is_row_of(schema, name, row->op_type, row->name))
@@ -124,11 +125,23 @@ static void demand_bounds(struct ogi_inference *call, const og_schema *schema, c
     for (size_t i = 0; row < end && i < count; i++) {
         bool is_low = values[i] < row->least;
         if (is_low || values[i] > row->most) {
-            ogi_object(call, OG_FAULT_ATTRIBUTE, "'%s' holds %" PRId64 ", but the %s is %" PRId64,
-                       name, values[i], is_low ? "least" : "most", is_low ? row->least : row->most);
-            return;
+            (void)snprintf(complaint, OGI_MESSAGE_SIZE,
+                           "'%s' holds %" PRId64 ", but the %s is %" PRId64, name, values[i],
+                           is_low ? "least" : "most", is_low ? row->least : row->most);
+            return false;
         }
     }
+    return true;
+}
+
+bool ogi_attribute_may_hold(const og_schema *schema, const char *name, const og_attr *attr,
+                            char complaint[OGI_MESSAGE_SIZE])
+{
+    if (og_attr_get_kind(attr) == OG_ATTR_STRING)
+        return is_choice(schema, name, og_attr_string(attr, 0, NULL), complaint);
+    size_t count = 0;
+    const int64_t *values = og_attr_ints(attr, &count);
+    return !values || is_in_bounds(schema, name, values, count, complaint);
 }
 
 static void demand_dtype(struct ogi_inference *call, const char *name, int64_t number)
@@ -147,12 +160,11 @@ void ogi_demand_attribute_values(struct ogi_inference *call, const og_schema *sc
         const og_attr *attr = ogi_attribute(call, name);
         size_t count = 0;
         const int64_t *values = attr ? og_attr_ints(attr, &count) : NULL;
-        if (attr && formal->kind == OG_ATTR_STRING)
-            demand_choice(call, schema, name, og_attr_string(attr, 0, NULL));
-        else if (values && count == 1 && ogi_names_dtype(name))
+        char complaint[OGI_MESSAGE_SIZE];
+        if (values && count == 1 && ogi_names_dtype(name))
             demand_dtype(call, name, *values);
-        else if (values)
-            demand_bounds(call, schema, name, values, count);
+        else if (attr && !ogi_attribute_may_hold(schema, name, attr, complaint))
+            ogi_object(call, OG_FAULT_ATTRIBUTE, "%s", complaint);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "ir/journal.h"
 #include "ir/value.h"
+#include "ops/demand.h"
 
 static og_status check_values(og_graph *graph, const og_operand *operands, size_t count)
 {
@@ -43,6 +44,17 @@ static og_status parse_operator(struct ogi_pattern *text, const char *op)
     return ogi_replacement_check(text, NULL, 0);
 }
 
+static void check_attribute_values(struct ogi_run *run, const og_node *node)
+{
+    const og_schema *schema = og_node_schema(node);
+    for (size_t i = 0; og_schema_is_standard(schema) && i < og_node_attr_count(node); i++) {
+        const og_attr *attr = og_node_attr(node, i);
+        char complaint[OGI_MESSAGE_SIZE];
+        if (!ogi_attribute_may_hold(schema, og_attr_name(attr), attr, complaint))
+            ogi_refuse(run, 0, "%s: %s", og_node_op_type(node), complaint);
+    }
+}
+
 static og_node *add_node(struct ogi_run *run, const struct ogi_pattern *text,
                          const og_operand *operands, size_t count, const og_build_options *options)
 {
@@ -56,6 +68,8 @@ static og_node *add_node(struct ogi_run *run, const struct ogi_pattern *text,
     run->subject = spec.name;
     run->before = options->before;
     og_node *node = ogi_build_term(run, text, &spec);
+    if (node)
+        check_attribute_values(run, node);
     for (size_t i = 0; node && options->outputs && i < options->output_count; i++) {
         const struct ogi_formal_port *port = ogi_schema_port(og_node_schema(node), OG_AFTER, i);
         if (!*options->outputs[i] && port && !(port->flags & OGI_PORT_OPTIONAL))

@@ -186,6 +186,8 @@ def test_under_ir_3_the_constants_are_inputs_too():
         ("Add", ["x", {}], {}, TypeError, "numbers"),
         ("Softmax", ["x"], {"axsi": 1}, onnxgraph.ArgumentError, "'axis'"),
         ("Softmax", ["x"], {"axis": 0.5}, onnxgraph.ArgumentError, "axis"),
+        ("Pad", ["x", [0] * 6], {"mode": "same"}, onnxgraph.ArgumentError, "'reflect'"),
+        ("MaxPool", ["x"], {"kernel_shape": [0]}, onnxgraph.ArgumentError, "least is 1"),
         ("Cast", ["x"], {}, onnxgraph.ArgumentError, "'to'"),
         ("Cast", ["x"], {"to": "flaot"}, onnxgraph.ArgumentError, "'float'"),
         ("Cast", ["x"], {"to": np.complex64}, onnxgraph.ArgumentError, "complex64"),
