@@ -106,6 +106,30 @@ def test_one_number_fills_an_input_whose_shape_is_known(tmp_path):
     np.testing.assert_array_equal(run_model(out, X)["y"], X * 2 + 2)
 
 
+@pytest.mark.parametrize(
+    "text", ["[[1, 2, 3],\r\n [4, 5, 6]]", "((1,2,3), (4,5,6))", "1\t2\t3\r\n4\t5\t6\r\n"]
+)
+def test_numbers_as_they_are_pasted(tmp_path, text):
+    path, out = parsed(tmp_path / "m.onnx", SCALED), tmp_path / "out.onnx"
+    tool("edit", path, out, "--set-constant", f"scale={text}", "--set-constant", "shift=0")
+    np.testing.assert_array_equal(run_model(out, X)["y"], X * (X + 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ("[[1,2],[3,4],[5,6]]", 1, "axis 1"),
+        ("[[1,2],[3,4,5,6]]", 2, "rows"),
+        ("[1,2,[3]]", 2, "rows"),
+        ("[1,2,3", 2, "rows"),
+        ("[" * 99 + "1" + "]" * 99, 2, "rows"),
+    ],
+)
+def test_a_list_of_lists_is_not_reshaped(tmp_path, text, status, message):
+    path, option = parsed(tmp_path / "m.onnx", SCALED), f"--set-constant=scale={text}"
+    assert message in tool("edit", path, path, option, status=status).stderr
+
+
 def test_simplify_hints_at_freezing_only_where_it_helps(tmp_path):
     text = "g (float[2,3] x, float[3] w) => (float[2,3] y) <float[3] w = {1,2,3}> { %s }"
     path, out = parsed(tmp_path / "m.onnx", text % "n = Neg(w) y = Add(x, n)"), tmp_path / "o.onnx"

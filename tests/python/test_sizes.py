@@ -29,6 +29,8 @@ def input_shapes(path):
         ["--dim", "n=2, t=5", "--dim", "m=4"],
         ["--input-shape", "a=2,5,b=4,3"],
         ["--input-shape", "a=[2, 5], b=[4, 3]"],
+        ["--input-shape", "a=(2, 5), b=(4,3,)"],
+        ["--input-shape", "a:(2, 5) b:['4', 3]"],
         ["--input-shape", "a:2,5;b:4,3"],
         ["--input-shape", "a:2,5,b:4,3"],
         ["--overwrite-input-shape", "a:2,5 b:4,3"],
@@ -53,6 +55,10 @@ def test_shapes_as_onnxsim_takes_them(sizes, out):
         (["--input-shape", "2,5"], 1, "2 inputs"),
         (["--input-shape", "a"], 2, "NAME=DIMS"),
         (["--input-shape", "a=2,5;b=4,3"], 1, "no input is named"),
+        (["--input-shape", "a=(2,5"], 2, "'(2' is not"),
+        (["--input-shape", "a=2,8~16"], 2, "'8~16' is not"),
+        (["--batch", "1e3"], 2, "'1e3' is not"),
+        (["--dim", "t=4k"], 2, "'4k' is not"),
         (["--batch", "1,2"], 2, "one size"),
         (["--dim", "n=1,2"], 2, "one size"),
         (["--dim", "n=1,tt=2"], 1, "named 'tt'"),
@@ -62,6 +68,20 @@ def test_a_slip_does_not_become_a_symbol(options, status, message, tmp_path, out
     path = parsed(tmp_path / "m.onnx", TWO)
     assert message in tool("edit", path, out, *options, status=status).stderr
     assert not out.exists()
+
+
+@pytest.mark.parametrize(
+    ("sizes", "dims"), [("('N', None)", ["N", None]), ("(n+1)/2,2*(t+1)", ["(n+1)/2", "2*(t+1)"])]
+)
+def test_symbols_may_be_quoted_or_formulas(sizes, dims, out):
+    text = "g (float[2,3] x) => (float[2,3] y) { y = Relu(x) }"
+    tool("edit", parsed(out, text), out, "--input-shape", f"x={sizes}")
+    assert input_shapes(out) == [dims]
+
+
+def test_a_number_in_a_text_does_not_become_a_symbol(out):
+    with pytest.raises(onnxgraph.ArgumentError, match="'8' is a text"):
+        onnxgraph.load(parsed(out, TWO)).set_sizes(dims={"t": "8"})
 
 
 def test_other_pairs_are_lists_too(tmp_path, out):

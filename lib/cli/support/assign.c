@@ -72,22 +72,11 @@ static bool parse_float(const char *text, float *number)
     return end != text && *end == '\0' && !overflowed;
 }
 
-/* Removes the pair in place. Returns whether it was there. */
-static bool strip_pair(char *text, char opening, char closing)
-{
-    size_t length = strlen(text);
-    if (length < 2 || text[0] != opening || text[length - 1] != closing)
-        return false;
-    memmove(text, text + 1, length - 2);
-    text[length - 2] = '\0';
-    return true;
-}
-
 void assign_attr(og_node *node, const char *name, const char *text)
 {
     warn_of_unknown_attr(node, name);
     char *list = require_memory(strdup(text));
-    bool bracketed = strip_pair(list, '[', ']');
+    bool bracketed = strip_brackets(list);
     struct names items = {0};
     if (*list != '\0' || !bracketed)
         split_names(&items, list);

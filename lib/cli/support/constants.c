@@ -16,10 +16,11 @@ enum {
     MOST_FILLED = 1 << 28
 };
 
-/* Brackets only group, so that a list can be pasted from Python. */
+/* A list may be pasted from Python, or come from a file's lines. */
+static const char separators[] = ", \t\r\n[]()";
+
 static struct names split_numbers(const char *text)
 {
-    static const char separators[] = ", []";
     struct names words = {0};
     while (*(text += strspn(text, separators)) != '\0') {
         size_t length = strcspn(text, separators);
@@ -38,7 +39,7 @@ static struct names split_numbers(const char *text)
 static struct array parse_numbers(const char *text, const char *name)
 {
     struct names words = split_numbers(text);
-    if (words.count == 0 && strchr(text, '[') == NULL)
+    if (words.count == 0 && strpbrk(text, "[(") == NULL)
         fail_usage("--set-constant has no numbers for '%s'; an empty list is []", name);
     int64_t *integers = allocate(words.count, WIDTH);
     double *reals = allocate(words.count, WIDTH);
@@ -60,6 +61,48 @@ static struct array parse_numbers(const char *text, const char *name)
     free(is_integral ? (void *)reals : integers);
     free_names(&words);
     return array;
+}
+
+/* Give a list of lists its shape. Returns false for a flat one. */
+static bool shape_as_nested(struct array *array, const char *text, const char *name)
+{
+    int64_t dims[MOST_AXES], counts[MOST_AXES + 1] = {0};
+    size_t depth = 0, rank = 0;
+    bool is_regular = true, has_number = false;
+    for (; *text != '\0' && is_regular; text++) {
+        if (*text == '[' || *text == '(') {
+            is_regular = depth < (has_number ? rank : MOST_AXES);
+            if (!is_regular)
+                break;
+            counts[depth]++;
+            counts[++depth] = 0;
+            if (depth > rank)
+                dims[rank++] = -1;
+        } else if (*text == ']' || *text == ')') {
+            is_regular = depth > 0 && (dims[depth - 1] < 0 || dims[depth - 1] == counts[depth]);
+            if (is_regular) {
+                dims[depth - 1] = counts[depth];
+                depth--;
+            }
+        } else if (strchr(separators, *text) == NULL) {
+            counts[depth]++;
+            is_regular = depth == rank;
+            has_number = true;
+            text += strcspn(text, separators) - 1;
+        }
+    }
+    uint64_t count = 1;
+    for (size_t axis = 0; axis < rank; axis++)
+        count *= (uint64_t)dims[axis];
+    if (!is_regular || depth > 0 || (rank > 0 && (counts[0] != 1 || count != array->size / WIDTH)))
+        fail_usage("--set-constant: the brackets for '%s' do not make one list with rows of equal "
+                   "length",
+                   name);
+    if (rank < 2)
+        return false;
+    array->rank = rank;
+    memcpy(array->dims, dims, rank * sizeof *dims);
+    return true;
 }
 
 static void repeat_number(struct array *array, uint64_t count, const char *name)
@@ -120,7 +163,7 @@ static void shape_like_value(struct array *array, og_graph *graph, const char *n
 void assign_constant(og_graph *graph, const char *name, const char *text)
 {
     struct array array = *text == '@' ? read_npy(text + 1) : parse_numbers(text, name);
-    if (*text != '@')
+    if (*text != '@' && !shape_as_nested(&array, text, name))
         shape_like_value(&array, graph, name);
     require_ok(og_graph_set_constant(graph, name, array.dtype, array.dims, array.rank, array.data,
                                      array.size));

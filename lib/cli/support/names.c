@@ -258,3 +258,26 @@ og_type *resolve_declaration(og_model *model, og_role role, const char *name)
     fail("no %s is named '%s'%s", role == OG_INPUT ? "input" : "output", name,
          ogi_suggestion_text(&nearest));
 }
+
+bool strip_pair(char *text, char opening, char closing)
+{
+    size_t length = strlen(text);
+    if (length < 2 || text[0] != opening || text[length - 1] != closing)
+        return false;
+    memmove(text, text + 1, length - 2);
+    text[length - 2] = '\0';
+    return true;
+}
+
+bool strip_brackets(char *text)
+{
+    if (strip_pair(text, '[', ']'))
+        return true;
+    /* (a+b)*(c+d) is no tuple. */
+    if (strchr(text, ')') != strrchr(text, ')') || !strip_pair(text, '(', ')'))
+        return false;
+    size_t length = strlen(text);
+    if (length > 1 && text[length - 1] == ',')
+        text[length - 1] = '\0';
+    return true;
+}

@@ -69,4 +69,9 @@ void resolve_main_value(og_model *model, const char *name);
 /** @return The main graph's input or output of that name. */
 og_type *resolve_declaration(og_model *model, og_role role, const char *name);
 
+/** Remove a pair of characters from around a text, in place. @return Whether it was there. */
+bool strip_pair(char *text, char opening, char closing);
+/** The same for the brackets of a list or a tuple, as Python prints them. */
+bool strip_brackets(char *text);
+
 #endif

@@ -18,31 +18,54 @@ struct size_change {
     og_size *sizes; /* one for each word */
 };
 
+static bool takes_shapes(const char *option)
+{
+    return strcmp(option, "input-shape") == 0 || strcmp(option, "overwrite-input-shape") == 0;
+}
+
+static bool has_paired_brackets(const char *text)
+{
+    int depth = 0;
+    for (; *text != '\0' && depth >= 0; text++)
+        depth += (strchr("([{", *text) != NULL) - (strchr(")]}", *text) != NULL);
+    return depth == 0;
+}
+
+/* A symbol may be a formula, such as 2*n. But 1e3, 4k, 8~16 and (1 are slips. */
+static bool is_symbol(const char *text)
+{
+    if (text[strspn(text, "0123456789xX.-+ ")] == '\0' && !isalpha((unsigned char)*text))
+        return false;
+    return has_paired_brackets(text) &&
+           (!isdigit((unsigned char)*text) || strpbrk(text, "*+-/_") != NULL);
+}
+
 static og_size parse_size(char *word, const struct given_option *option)
 {
     char *text = word + strspn(word, " ");
     for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--)
         text[length - 1] = '\0';
+    if (!strip_pair(text, '\'', '\''))
+        strip_pair(text, '"', '"');
     int64_t number;
-    if (strcmp(text, "?") == 0 || strcmp(text, "-1") == 0)
+    if (strcmp(text, "?") == 0 || strcmp(text, "None") == 0 || strcmp(text, "-1") == 0)
         return (og_size){-1, NULL};
     if (parse_integer(text, &number) && number >= 0)
         return (og_size){number, NULL};
-    if (text[strspn(text, "0123456789xX.-+ ")] == '\0' && !isalpha((unsigned char)*text))
-        fail_usage("--%s: '%s' is not a number, a symbol or ?; a shape is written 1,3,224,224",
-                   option->name, text);
     if (strpbrk(text, "=;") != NULL || (isdigit((unsigned char)*text) && strchr(text, ':')))
         fail_usage("--%s: '%s' is not one size", option->name, text);
+    if (!is_symbol(text))
+        fail_usage("--%s: '%s' is not a number, a symbol or ?%s", option->name, text,
+                   takes_shapes(option->name) ? "; a shape is written 1,3,224,224" : "");
     return (og_size){-1, text};
 }
 
-/* The brackets are optional, so that a shape can be copied from `info`. */
+/* The brackets are optional, so that a shape can be copied from `info` or Python. */
 static void add_change(struct size_changes *changes, struct size_change change, const char *sizes,
                        const struct given_option *option)
 {
-    size_t length = strlen(sizes);
-    bool bracketed = length >= 2 && sizes[0] == '[' && sizes[length - 1] == ']';
-    char *list = require_memory(bracketed ? strndup(sizes + 1, length - 2) : strdup(sizes));
+    char *list = require_memory(strdup(sizes));
+    bool bracketed = strip_brackets(list);
     if (*list != '\0' || !bracketed)
         split_names(&change.words, list);
     free(list);
@@ -123,11 +146,6 @@ static void read_colon_shapes(struct size_changes *changes, og_model *model,
         }
         free(shape);
     } while (*rest != '\0');
-}
-
-static bool takes_shapes(const char *option)
-{
-    return strcmp(option, "input-shape") == 0 || strcmp(option, "overwrite-input-shape") == 0;
 }
 
 bool is_further_shape(const char *option, const char *word)

@@ -317,9 +317,22 @@ static og_status add_batch_hint(void)
 
 /* The whole job */
 
-static og_status make_change(struct resizing *job, const og_size_change *change)
+/* A number that was never converted from its text would leave the size open. */
+static og_status check_sizes(const og_size_change *change)
 {
     TRY(ogi_require(change->sizes || !change->size_count, "the list of sizes"));
+    for (size_t i = 0; i < change->size_count; i++) {
+        const char *symbol = normal_size(change->sizes[i]).symbol;
+        if (symbol && !symbol[strspn(symbol, "0123456789")])
+            return ogi_fail(OG_ERROR_ARGUMENT, "the size '%s' is a text; give it as a number",
+                            symbol);
+    }
+    return OG_OK;
+}
+
+static og_status make_change(struct resizing *job, const og_size_change *change)
+{
+    TRY(check_sizes(change));
     if (change->kind == OG_SIZE_SHAPE)
         return set_shape(job, change);
     if (change->kind != OG_SIZE_SYMBOL && change->kind != OG_SIZE_BATCH)
