@@ -176,6 +176,16 @@ void ogi_demand_resize(struct ogi_inference *call, struct ogi_letters *letters)
         ogi_object(call, OG_FAULT_PORTS, "it must have either input 2 (scales) or input 3 (sizes)");
 }
 
+/* The first letter of the result that no input has, or 0. */
+static char stray_letter(const char *equation)
+{
+    const char *arrow = strstr(equation, "->");
+    for (const char *at = arrow; at && *at; at++)
+        if (!strchr(" ,.->", *at) && strchr(equation, *at) > arrow)
+            return *at;
+    return '\0';
+}
+
 void ogi_demand_einsum(struct ogi_inference *call, struct ogi_letters *letters)
 {
     (void)letters;
@@ -193,6 +203,9 @@ void ogi_demand_einsum(struct ogi_inference *call, struct ogi_letters *letters)
     else if (terms != call->input_count)
         ogi_object(call, OG_FAULT_PORTS, "it has %zu inputs, but the equation '%s' has %zu",
                    call->input_count, equation, terms);
+    else if (stray_letter(equation))
+        ogi_object(call, OG_FAULT_ATTRIBUTE, "the equation '%s' gives '%c', which no input has",
+                   equation, stray_letter(equation));
 }
 
 /* Indices */

@@ -82,6 +82,9 @@ FAULTS = {
         (float[2] x, bool c) => (float[2] y) { y = If(c) <
             then_branch = a () => (p) { p = Neg(x) }, else_branch = b () => (q) { q = Shape(x) }> }
     """,
+    "attribute: Einsum 'y': the equation 'ij->ik' gives 'k', which no input has": (
+        '(float[2,3] x) => (float[2,3] y) { y = Einsum<equation = "ij->ik">(x) }'
+    ),
     "shape: Conv 'y': input 2 ('b') is float[2], but must be [3]": (
         f"({IMAGE}, float[3,2,1,1] w, float[2] b) => (float[1,3,4,4] y) {{ y = Conv(x, w, b) }}"
     ),
