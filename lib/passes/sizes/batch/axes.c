@@ -154,7 +154,7 @@ void ogi_batch_pad(struct ogi_batch *batch)
     size_t count = 0;
     const ogi_dim *pads = ogi_fact_elements(facts, ogi_batch_input(batch, 1).old, &count);
     if (!pads && ogi_get_ints(batch->run, batch->node, "pads", 1, &listed)) {
-        for (pads = numbers; count < listed.count; count++)
+        for (pads = numbers, count = 0; count < listed.count; count++)
             numbers[count] = ogi_dim_of(listed.at[count]);
     }
     if (!pads || !ogi_get_ints(batch->run, batch->node, NULL, 3, &axes) ||
