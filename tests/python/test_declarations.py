@@ -178,6 +178,16 @@ def test_set_attr_warns_of_a_name_that_the_operator_lacks(tmp_path, setting, wor
     assert any(name in names(node.attribute) for node in onnx.load(out).graph.node)
 
 
+def test_simplify_writes_no_identity_of_a_sequence_before_opset_14(tmp_path):
+    text = """g (float[2] x) => (seq(float[2]) y, seq(float[2]) z) <bool c = {1}> { y, z = If(c) <
+        then_branch = a () => (seq(float[2]) p, seq(float[2]) p) { p = SequenceConstruct(x) },
+        else_branch = b () => (seq(float[2]) q, seq(float[2]) q) { q = SequenceConstruct(x, x) }
+        > }"""
+    path = parsed(tmp_path / "m.onnx", text, opset=13)
+    assert "Opset 14 would allow" in (result := tool("simplify", path, path)).stdout + result.stderr
+    assert [node.op_type for node in checked(path).graph.node] == ["If"]
+
+
 def test_concat_sees_through_a_symbol_at_the_joint(tmp_path):
     first = parsed(tmp_path / "a.onnx", "g (float[2,7] x) => (float[2,m] y) { y = Relu(x) }")
     second = parsed(

@@ -52,6 +52,9 @@ static void move_node(struct ogi_run *run, og_node *node)
     og_graph_place_node(run->graph, copy, run->before);
     ogi_rewrite_touch(run, copy);
     ogi_rewrite_check(run, VECTOR_PUSH(run->built, (struct ogi_built_node){copy, true}));
+    /* An output may need an Identity, which not every opset has for every type. */
+    if (run->facts && ogi_rewrite_is_sound(run))
+        ogi_rewrite_check(run, ogi_facts_infer_node(run->facts, copy));
 }
 
 static void hand_over_outputs(struct ogi_run *run, og_node *node, og_graph *branch)
