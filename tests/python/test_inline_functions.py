@@ -17,7 +17,8 @@ CASES = {
     "attributes and defaults": """g (float[n,3] x) => (float[n,3] y) {
             a = local.outer<slope=0.5>(x)  b = local.outer(a)  y = local.inner(b) }
         FUNCTION outer<slope>(x) => (y) { y = local.inner<alpha: float = @slope>(x) }
-        FUNCTION inner<alpha: float = 0.25>(x) => (y) { y = LeakyRelu<alpha: float = @alpha>(x) }""",
+        FUNCTION inner<alpha: float = 0.25>(x) => (y) {
+            y = LeakyRelu<alpha: float = @alpha>(x) }""",
     "omitted inputs": """g (float[n,3] x, float top) => (float[n,3] y) {
             a, b = local.f(x, , top)  c, y = local.f(a) }
         FUNCTION f (x, low, high) => (y, z) { y = Clip(x, low, high)  z = Neg(y) }""",
