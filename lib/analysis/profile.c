@@ -9,7 +9,8 @@ enum {
     PARAMETERS,
     ACTIVATIONS,
     MEASURE_COUNT,
-    MOST_PEAKS = 64
+    MOST_PEAKS = 64,
+    MOST_INSERTED = 8 /* nodes in a row */
 };
 
 struct og_profile {
@@ -89,18 +90,50 @@ static og_status find_operator(struct profiler *job, const og_node *node, struct
                : VECTOR_PUSH(job->profile->lists[OG_BY_OPERATOR], (*tally)->cost);
 }
 
+static const struct ogi_ledger_node *first_reader_of(const struct profiler *job,
+                                                     const struct ogi_ledger_node *entry)
+{
+    size_t reader =
+        entry->value_count[OG_AFTER] ? job->first_reader[entry->values[OG_AFTER][0]->index] : 0;
+    return reader ? job->ledger.nodes.items[reader - 1] : NULL;
+}
+
+static const struct ogi_ledger_node *first_producer_of(const struct ogi_ledger_node *entry)
+{
+    for (size_t i = 0; i < entry->value_count[OG_BEFORE]; i++)
+        if (!entry->values[OG_BEFORE][i]->is_constant)
+            return entry->values[OG_BEFORE][i]->producer;
+    return NULL;
+}
+
+/* A node that an edit put between two of torch's belongs to the innermost layer around both. */
+static bool read_layer_around(const struct profiler *job, const struct ogi_ledger_node *entry,
+                              struct ogi_layer_path *path)
+{
+    const struct ogi_ledger_node *ends[2] = {entry, entry};
+    for (og_side side = OG_BEFORE; side <= OG_AFTER; side++) {
+        for (int hops = 0; !ogi_has_torch_path(ends[side]->node); hops++) {
+            ends[side] = side == OG_BEFORE ? first_producer_of(ends[side])
+                                           : first_reader_of(job, ends[side]);
+            if (!ends[side] || hops == MOST_INSERTED)
+                return false;
+        }
+    }
+    struct ogi_layer_path after;
+    ogi_read_layer_path(ends[OG_BEFORE]->node, path);
+    ogi_read_layer_path(ends[OG_AFTER]->node, &after);
+    ogi_keep_shared_layers(path, &after);
+    return true;
+}
+
 /* A node that prepares a weight, and has no layer of its own, belongs to that of its reader. */
 static void read_layer(const struct profiler *job, const struct ogi_ledger_node *entry,
                        struct ogi_layer_path *path)
 {
-    for (int hops = 0; hops < OGI_MAX_LAYER_DEPTH; hops++) {
-        ogi_read_layer_path(entry->node, path);
-        size_t reader = entry->is_constant && entry->value_count[OG_AFTER]
-                            ? job->first_reader[entry->values[OG_AFTER][0]->index]
-                            : 0;
-        if (path->depth || !reader)
-            break;
-        entry = job->ledger.nodes.items[reader - 1];
+    for (int hops = 0; entry && hops < OGI_MAX_LAYER_DEPTH; hops++) {
+        if (ogi_has_torch_path(entry->node) || !read_layer_around(job, entry, path))
+            ogi_read_layer_path(entry->node, path);
+        entry = !path->depth && entry->is_constant ? first_reader_of(job, entry) : NULL;
     }
 }
 

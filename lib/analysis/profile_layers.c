@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+static const char modules_key[] = "pkg.torch.onnx.name_scopes";
+
 static size_t path_length(const struct ogi_layer_path *path)
 {
     return path->depth ? path->lengths[path->depth - 1] : 0;
@@ -66,10 +68,25 @@ static void read_scopes(const char *name, struct ogi_layer_path *path)
 
 void ogi_read_layer_path(const og_node *node, struct ogi_layer_path *path)
 {
-    const char *modules = og_node_get_metadata(node, "pkg.torch.onnx.name_scopes");
+    const char *modules = og_node_get_metadata(node, modules_key);
     path->depth = 0;
     if (modules)
         read_module_list(modules, path);
     else
         read_scopes(og_node_name(node), path);
+}
+
+bool ogi_has_torch_path(const og_node *node)
+{
+    return *og_node_name(node) == '/' || og_node_get_metadata(node, modules_key);
+}
+
+void ogi_keep_shared_layers(struct ogi_layer_path *path, const struct ogi_layer_path *other)
+{
+    size_t depth = 0;
+    while (depth < path->depth && depth < other->depth &&
+           path->lengths[depth] == other->lengths[depth] &&
+           memcmp(path->text, other->text, path->lengths[depth]) == 0)
+        depth++;
+    path->depth = depth;
 }

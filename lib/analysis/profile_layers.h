@@ -20,4 +20,10 @@ struct ogi_layer_path {
  */
 void ogi_read_layer_path(const og_node *node, struct ogi_layer_path *path);
 
+/* Whether torch's exporter named the node, so that an empty path means the outermost module. */
+bool ogi_has_torch_path(const og_node *node);
+
+/* Shorten `path` to the layers that it shares with `other`. */
+void ogi_keep_shared_layers(struct ogi_layer_path *path, const struct ogi_layer_path *other);
+
 #endif

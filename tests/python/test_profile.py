@@ -135,6 +135,16 @@ def test_layers_and_operators_sum_their_nodes(path):
         assert layer["macs"] == sum(node["macs"] for node in inside)
 
 
+def test_inserted_nodes_belong_to_the_layer_around_their_neighbours():
+    model = model_of("""g (float[2] x) => (float[2] y) {
+        a = Neg(x)  b = Abs(a)  c = Abs(b)  d = Neg(c)  e = Abs(d)  f = Neg(e)  y = Abs(f) }""")
+    names = ["/net/one/Neg", "new", "after_/net/one/Neg", "/net/two/Neg", "/Abs", "/net/Neg", "end"]
+    for node, name in zip(model.graph.node, names, strict=True):
+        node.name = name
+    layers = [cost.layer for cost in onnxgraph.from_onnx(model).profile().nodes]
+    assert layers == ["net.one", "net", "net", "net.two", None, "net", None]
+
+
 def test_no_weight_is_read(tmp_path):
     weights = onnx.load(DYNAMO).graph.initializer
     stored = sum(np.asarray(onnx.numpy_helper.to_array(each)).nbytes for each in weights)
