@@ -37,6 +37,26 @@ static void write_dim(struct ogi_json *json, int64_t number, const char *symbol)
         ogi_json_text(json, symbol);
 }
 
+/* What is known of a computed shape, such as [batch, sequence, 64]. */
+static void write_elements(struct ogi_json *json, struct ogi_facts *facts,
+                           const struct ogi_fact *fact)
+{
+    size_t count = 0;
+    const ogi_dim *elements =
+        fact->dtype == OG_INT64 ? ogi_fact_elements(facts, fact, &count) : NULL;
+    if (!elements || count == 0 || count > MOST_VALUES)
+        return;
+    ogi_json_key(json, "values");
+    ogi_json_open(json, '[');
+    for (size_t i = 0; i < count; i++) {
+        if (ogi_dim_is_number(elements[i]))
+            ogi_json_integer(json, elements[i].number);
+        else
+            ogi_json_text(json, ogi_dim_text(ogi_facts_algebra(facts), elements[i]));
+    }
+    ogi_json_close(json, ']');
+}
+
 void ogi_page_write_fact(struct ogi_json *json, struct ogi_facts *facts,
                          const struct ogi_fact *fact)
 {
@@ -48,6 +68,7 @@ void ogi_page_write_fact(struct ogi_json *json, struct ogi_facts *facts,
             write_dim(json, ogi_dim_is_number(*dim) ? dim->number : -1,
                       ogi_dim_text(ogi_facts_algebra(facts), *dim));
         ogi_json_close(json, ']');
+        write_elements(json, facts, fact);
     }
     if (fact->element) {
         ogi_json_key(json, "element");

@@ -83,6 +83,7 @@ static int run(const struct invocation *call)
         char *temporary = new_page_path();
         write_page(page, temporary);
         puts(temporary);
+        (void)fflush(stdout);
         open_in_browser(temporary);
         free(temporary);
     } else if (file_name(path) != NULL) {

@@ -1,7 +1,7 @@
 // What each box says: its style, and its lines of text.
 import { forEachNode, isGroup, relativePath } from "./groups.js";
 import { Kind, portName } from "./model.js";
-import { attributeText, countText, shorten, typeText, valuesText } from "./text.js";
+import { attributeText, countText, ending, shorten, typeText, valuesText } from "./text.js";
 
 // Colours alone depend on these. They are in the order of what says most about a layer.
 const FAMILIES = Object.entries({
@@ -30,7 +30,7 @@ export function census(group, counts) {
 
 function groupLines(group, viewer) {
   const operators = census(group, (node) => !node.isRemoved);
-  const telling = census(group, (node) => viewer.tree.shows(node))
+  const telling = census(group, (node) => viewer.tree.shows(node) && !node.isRemoved)
     .sort((a, b) => familyOf(a[0]).rank - familyOf(b[0]).rank)
     .slice(0, 3)
     .map(([op, count]) => shorten(op.replace("Normalization", "Norm"), 18) +
@@ -48,12 +48,18 @@ function groupLines(group, viewer) {
   ];
 }
 
+function operandText({ type, source }) {
+  const values = valuesText(type)?.replace(/-?922337203685477580[78]/g, (limit) =>
+    (limit.startsWith("-") ? "min" : "max"));
+  if (values && values.length <= 36 && /[^?[\], ]/.test(values)) return values;
+  return source.isStored ? shorten(typeText(type), 36) : "from shapes";
+}
+
 function operandLines(node, tree) {
   const lines = node.inputs.flatMap((value, port) => {
     const source = value?.source;
     if (!source || tree.shows(source)) return [];
-    const content = source.isStored ? valuesText(value.type) ?? typeText(value.type) : "from shapes";
-    const text = `${portName(node, "input", port)}  ${shorten(content, 32)}`;
+    const text = `${portName(node, "input", port)}  ${operandText(value)}`;
     return [{ style: "note", text, source }];
   });
   const rest = { style: "note", text: `and ${lines.length - MOST_ROWS + 1} more` };
@@ -68,15 +74,19 @@ function attributeLines(node) {
     .map(([name, text]) => ({ style: "note", text: `${name}  ${shorten(text, 32)}` }));
 }
 
+function doorLine(body) {
+  return { style: "door", text: `${body.isFunction ? "function" : ending(body.name, 30)} ▸`, body };
+}
+
 function nodeLines(node, tree) {
-  const layer = node.layer && relativePath(node.layer.path, node.group.base);
+  const layer = tree.tinyLayers.has(node.layer?.path) &&
+    relativePath(node.layer.path, node.group.base);
   return [
     { style: "title", text: shorten(node.op, 36) },
     ...(layer ? [{ style: "layer", text: shorten(layer, 36) }] : []),
     ...operandLines(node, tree),
     ...attributeLines(node),
-    ...node.bodies.slice(0, 8).map((body) =>
-      ({ style: "door", text: `${body.isFunction ? "function" : shorten(body.name, 30)} ▸`, body })),
+    ...node.bodies.slice(0, 8).map(doorLine),
   ];
 }
 
@@ -89,9 +99,10 @@ export function interfaceAt({ end, values }) {
   return readers.filter((reader) => reader.kind === Kind.output);
 }
 
-// Within a level, the start that its names share says nothing.
-function valueLabel({ name }) {
-  return name.length > 30 ? `…${[...name].slice(-29).join("")}` : name;
+// Exporters name a value after the path of its node, whose end says the most.
+function valueLabel({ name, source }) {
+  const isComputed = source?.kind === Kind.node;
+  return ending(isComputed ? name.replace(/^\/.*\/(?=[^/]+\/[^/]+$)|_output_0$/g, "") : name, 32);
 }
 
 function titleOf(box) {
@@ -104,14 +115,17 @@ function listLines(texts) {
   return [...texts.slice(0, 2), ...rest].map((text) => ({ style: "name", text }));
 }
 
-function distantLines({ distant }) {
-  const lines = distant.slice(0, MOST_ROWS).map((arrow) => {
+function distantLines(box) {
+  const lineOf = (arrow) => {
+    const [sign, other] = arrow.to === box ? ["↳", arrow.from] : ["→", arrow.to];
     const types = describeArrow(arrow);
-    const text = `↳ ${titleOf(arrow.from)}  ${types[0].text}${types.length > 1 ? ", …" : ""}`;
-    return { style: "distant", text, values: [...arrow.values] };
-  });
-  const values = distant.slice(MOST_ROWS).flatMap((arrow) => [...arrow.values]);
-  const rest = { style: "distant", text: `↳ and ${values.length} more`, values };
+    const name = titleOf(other) + (other.values.length > 1 ? ` +${other.values.length - 1}` : "");
+    const text = `${sign} ${name}  ${types[0].text}${types.length > 1 ? ", …" : ""}`;
+    return { style: "distant", text, values: [...arrow.values], source: interfaceAt(other)[0] };
+  };
+  const values = box.distant.slice(MOST_ROWS + 1).flatMap((arrow) => [...arrow.values]);
+  const lines = box.distant.slice(0, MOST_ROWS + 1).map(lineOf);
+  const rest = { style: "distant", text: `and ${values.length} more`, values };
   return values.length ? [...lines, rest] : lines;
 }
 

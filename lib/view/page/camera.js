@@ -2,7 +2,7 @@
 
 const SMALLEST_SCALE = 0.03;
 const LARGEST_SCALE = 3;
-const READABLE_SCALE = 0.85;
+const READABLE_SCALE = 0.9;
 const DRAG_THRESHOLD = 4;
 
 export class Camera {
@@ -67,7 +67,9 @@ export class Camera {
   // The whole level if it can be read so, and else its top, around `first`.
   start(first) {
     const { width, height } = this.frame;
-    const scale = Math.max(this.fittingScale, READABLE_SCALE);
+    const across = width / this.size.width;
+    const isNearlyNarrow = across < READABLE_SCALE && across > 0.65;
+    const scale = Math.max(this.fittingScale, isNearlyNarrow ? across : READABLE_SCALE);
     const half = Math.min(width / scale, this.size.width) / 2;
     const x = Math.min(Math.max(first?.x ?? 0, half), this.size.width - half);
     this.look(x, Math.min(height / scale, this.size.height) / 2, scale);
@@ -75,10 +77,11 @@ export class Camera {
 
   // Move only if the place is not in plain sight.
   reveal({ x, y, width, height }) {
-    const fits = (distance, size, room) => (Math.abs(distance) + size / 2) * this.scale < room / 2 - 20;
+    const fits = (distance, size, room) =>
+      this.scale >= 0.5 && (Math.abs(distance) + size / 2) * this.scale < room / 2 - 20;
     const fitsAcross = fits(x - this.x, width, this.frame.width);
-    if (fitsAcross && fits(y - this.y, height, this.frame.height) && this.scale >= 0.5) return;
-    this.look(fitsAcross && this.scale >= 0.5 ? this.x : x, y, Math.max(this.scale, READABLE_SCALE));
+    if (fitsAcross && fits(y - this.y, height, this.frame.height)) return;
+    this.look(fitsAcross ? this.x : x, y, this.scale >= 0.5 ? this.scale : READABLE_SCALE);
   }
 
   turnWheel(event) {

@@ -38,6 +38,7 @@ function sourceText(value) {
 function subjectOf([aspect, port, name], vertex) {
   const labels = (kind) => (model) =>
     interfaceOf(model.scopes[0], kind).map((each) => each.label).join(", ");
+  const typeOf = (side) => tensorText(side.outputs[0].type);
   const domain = name || "ai.onnx";
   switch (aspect) {
     case Aspect.irVersion: return ["IR version", (model) => String(model.irVersion)];
@@ -55,15 +56,16 @@ function subjectOf([aspect, port, name], vertex) {
     case Aspect.position:
       return ["position", (side) => String(interfaceOf(side.scope, side.kind).indexOf(side))];
     case Aspect.attribute:
-      return [name, (side) => side.attributes.filter(([key]) => key === name).map(attributeText)[0]];
+      return [name, (side) =>
+        side.attributes.filter(([key]) => key === name).map(attributeText)[0]];
     case Aspect.input:
       return [
         vertex.kind === Kind.node ? portName(vertex, "input", port) ?? `input ${port}` : "source",
         (side) => sourceText(side.inputs[port]),
       ];
     case Aspect.output: return [`output ${port}`, (side) => side.outputs[port]?.name];
-    default:
-      return [aspect === Aspect.type ? "type" : "value", (side) => tensorText(side.outputs[0].type)];
+    case Aspect.type: return ["type", typeOf];
+    default: return ["value", typeOf];
   }
 }
 
@@ -82,11 +84,11 @@ function adoptRemoved(model, earlier, data) {
   const removed = earlier.vertices.filter((vertex) => !partnerOf(vertex));
   for (const vertex of removed) {
     vertex.isRemoved = true;
+    for (const value of vertex.inputs.map(successorOf).filter(Boolean)) addReader(value, vertex);
     vertex.inputs = vertex.inputs.map((value) => successorOf(value) ?? value);
     vertex.bodies = vertex.bodies.map(scopeOf);
     if (scopeOf(vertex.scope) !== vertex.scope) scopeOf(vertex.scope).vertices.push(vertex);
     vertex.scope = scopeOf(vertex.scope);
-    for (const value of vertex.inputs) if (value && !partnerless(value)) addReader(value, vertex);
     for (const value of vertex.outputs) {
       value.readers = value.readers.map((reader) => partnerOf(reader) ?? reader);
     }
@@ -103,10 +105,6 @@ function adoptRemoved(model, earlier, data) {
   }
   for (const scope of removedScopes) scope.id = model.scopes.push(scope) - 1;
   for (const vertex of removed) vertex.id = model.vertices.push(vertex) - 1;
-
-  function partnerless({ source }) {
-    return !source || earlier.vertices[source.id] === source;
-  }
 }
 
 // Returns the changes, each with a verdict, details, and a vertex unless it is to the whole model.

@@ -41,7 +41,8 @@ export function boundaryOf(group) {
   const outputs = [...nodes].flatMap((node) => node.outputs)
     .filter((value) => canCutAt(value) && value.readers.some(leaves));
   const inputs = [...nodes].flatMap(needsOf)
-    .filter((value) => value && canCutAt(value) && !value.source.isFixed && !nodes.has(value.source));
+    .filter((value) => value && canCutAt(value))
+    .filter((value) => !value.source.isFixed && !nodes.has(value.source));
   return { inputs: [...new Set(inputs)], outputs };
 }
 

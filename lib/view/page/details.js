@@ -3,11 +3,12 @@ import { canCutAt } from "./cut.js";
 import { facts, faint, html, link, longList, section } from "./dom.js";
 import { Kind, portName } from "./model.js";
 import { MEASURES, totalText } from "./overlays.js";
-import { AttributeKind, attributeText, countText, shorten, tensorText } from "./text.js";
+import { AttributeKind, attributeText, countText, ending, tensorText } from "./text.js";
 
 export function vertexLink(vertex, viewer) {
-  const name = faint(shorten(vertex.label, 80));
-  return link(() => viewer.select({ vertex }), html("b", {}, vertex.op), " ", name);
+  const name = faint(ending(vertex.label, Math.max(16, 42 - vertex.op.length)));
+  const content = html("span", { title: vertex.label }, html("b", {}, vertex.op), " ", name);
+  return link(() => viewer.select({ vertex }), content);
 }
 
 export function changeRows(details) {
@@ -49,19 +50,20 @@ function neighbours(arrow, vertices, viewer) {
 }
 
 export function valueEntry(value, viewer, { port, others }) {
+  const name = ending(value.name, Math.max(16, 34 - (port?.length ?? 0)));
   return html(
     "div",
     { class: "port" },
     !value.source?.isStored && cutButtons(value, viewer, ["in", "out"]),
     port && html("span", { class: "port-name" }, port),
-    link(() => viewer.select({ values: [value] }), shorten(value.name, 120)),
+    link(() => viewer.select({ values: [value] }), html("span", { title: value.name }, name)),
     html("div", { class: "type" }, value.source ? tensorText(value.type) : "Nothing defines it"),
     others,
   );
 }
 
 function inputEntry(value, port, viewer) {
-  const sources = value.source && value.source.kind !== Kind.initializer ? [value.source] : [];
+  const sources = value.source && !value.source.isStored ? [value.source] : [];
   return valueEntry(value, viewer, { port, others: neighbours("←", sources, viewer) });
 }
 
@@ -76,7 +78,8 @@ function costRows(node, viewer) {
 }
 
 function nodePanel(node, viewer) {
-  const ports = (values) => values.map((value, port) => [value, port]).filter(([value]) => value?.name);
+  const ports = (values) =>
+    values.map((value, port) => [value, port]).filter(([value]) => value?.name);
   const attributes = node.attributes.filter(([, kind]) => kind !== AttributeKind.graph);
   return [
     html("h2", {}, node.op, node.operator[1] && faint(`  ${node.operator[1]}`)),
@@ -100,6 +103,7 @@ function nodePanel(node, viewer) {
 function valuePanel(value, viewer) {
   const { source, readers } = value;
   const outputs = readers.filter((reader) => reader.kind === Kind.output);
+  const nodes = readers.filter((reader) => reader.kind === Kind.node);
   const isComputed = !source || source.kind === Kind.node;
   const declared = outputs.map((output) => tensorText(output.outputs[0].type))
     .find((text) => text !== tensorText(value.type) && text !== "?");
@@ -112,7 +116,7 @@ function valuePanel(value, viewer) {
     findingSections(isComputed ? outputs : [source, ...outputs], viewer),
     section("Producer", source && isComputed && neighbours("←", [source], viewer)),
     section("Default", !isComputed && source.inputs[0] && tensorText(source.inputs[0].type)),
-    section("Readers", neighbours("→", readers.filter((each) => each.kind === Kind.node), viewer)),
+    section("Readers", neighbours("→", nodes, viewer)),
   ];
 }
 

@@ -42,12 +42,13 @@ function drawLines(lines) {
 }
 
 function drawRectangle(style, { width, height }, rx, shift = 0) {
-  return svg("rect", { class: style, x: shift - width / 2, y: shift - height / 2, width, height, rx });
+  const [x, y] = [shift - width / 2, shift - height / 2];
+  return svg("rect", { class: style, x, y, width, height, rx });
 }
 
 function layOut({ boxes, arrows }) {
   const graph = new dagre.graphlib.Graph({ multigraph: true });
-  graph.setGraph({ nodesep: 26, edgesep: 14, ranksep: 30, marginx: 24, marginy: 24 });
+  graph.setGraph({ nodesep: 26, edgesep: 14, ranksep: 36, marginx: 24, marginy: 24 });
   for (const box of boxes) {
     const { width, height } = measure(box.lines);
     const [across, down] = box.item ? (isGroup(box.item) ? [36, 16] : [24, 9]) : [22, 8];
@@ -56,7 +57,8 @@ function layOut({ boxes, arrows }) {
   }
   for (const arrow of arrows) {
     const { width, height } = measure(arrow.lines);
-    const weight = arrow.from.item && arrow.to.item ? 3 : 1;
+    // Parallel branches then begin side by side.
+    const weight = arrow.from.item ? 1 : 2;
     arrow.place = { width: width + 6, height: height + 2, labelpos: "c", weight };
     graph.setEdge(arrow.from.id, arrow.to.id, arrow.place, arrow.key);
   }
@@ -64,37 +66,39 @@ function layOut({ boxes, arrows }) {
   return { width: graph.graph().width ?? 1, height: graph.graph().height ?? 1 };
 }
 
-// A curve through the middles of dagre's segments, and a head at its end.
-function drawRoute(points) {
-  const [before, tip] = points.slice(-2);
-  const text = ({ x, y }) => `${x.toFixed(1)},${y.toFixed(1)}`;
-  const bends = points.slice(1, -1).map((point, at) => {
-    const next = points[at + 2];
-    const middle = { x: (point.x + next.x) / 2, y: (point.y + next.y) / 2 };
-    return `Q${text(point)} ${text(middle)}`;
+// On the upper or lower edge of a box, shifted toward the point that the arrow comes from.
+function anchor({ x, y, width, height }, toward) {
+  const shift = 0.4 * width * Math.tanh((toward.x - x) / width);
+  return { x: x + shift, y: y + Math.sign(toward.y - y) * height / 2 };
+}
+
+// A smooth line through dagre's points, and a head at its end.
+function drawRoute({ from, to, place }) {
+  const inner = place.points.slice(1, -1);
+  const last = inner[inner.length - 1];
+  const tip = anchor(to.place, last);
+  const head = Math.sign(to.place.y - last.y) * ARROW_HEAD;
+  const points = [anchor(from.place, inner[0]), ...inner, { x: tip.x, y: tip.y - head }];
+  const curves = points.slice(1).map(({ x, y }, at) => {
+    const middle = (points[at].y + y) / 2;
+    return `C${points[at].x},${middle} ${x},${middle} ${x},${y}`;
   });
-  const first = { x: (points[0].x + points[1].x) / 2, y: (points[0].y + points[1].y) / 2 };
-  const d = `M${text(points[0])}L${text(first)}${bends.join("")}L${text(tip)}`;
-  const angle = Math.atan2(tip.y - before.y, tip.x - before.x) * 180 / Math.PI;
+  const d = `M${points[0].x},${points[0].y}${curves.join("")}`;
   return [
     svg("path", { class: "reach", d }),
     svg("path", { class: "line", d }),
-    svg("path", {
-      class: "head",
-      d: `M0,0l${-ARROW_HEAD},-3.5v7z`,
-      transform: `translate(${text(tip)}) rotate(${angle})`,
-    }),
+    svg("path", { class: "head", d: `M${tip.x},${tip.y}l-3.5,${-head}h7z` }),
   ];
 }
 
 function drawArrow(arrow, viewer) {
-  const { x, y, points } = arrow.place;
+  const { x, y } = arrow.place;
   const values = [...arrow.values];
   arrow.element = svg(
     "g",
     { click: () => viewer.select({ values }, { stays: true }) },
     svg("title", {}, values.slice(0, 9).map((value) => value.name).join(", ")),
-    drawRoute(points),
+    drawRoute(arrow),
     svg(
       "g",
       { class: "label", transform: `translate(${x},${y})` },
@@ -164,11 +168,12 @@ function drawBadges(box, badges) {
 }
 
 function showFigures(level, { overlay, findingCounts }) {
-  const figureOf = ({ item }) => (item && overlay.figureOf ? totalOf(overlay, item) : { figure: 0 });
+  const figureOf = ({ item }) =>
+    (item && overlay.figureOf ? totalOf(overlay, item) : { figure: 0 });
   const most = Math.max(...level.boxes.map((box) => figureOf(box).figure));
   for (const box of level.boxes) {
     const { figure, isUnsure } = figureOf(box);
-    const heat = figure > 0 ? overlay.heatOf?.(figure) ?? figure / most : 0;
+    const heat = figure > 0 ? overlay.heatOf?.(figure) ?? Math.sqrt(figure / most) : 0;
     box.heat.style.setProperty("--heat", heat);
     const counts = box.item && (isGroup(box.item) || box.item.bodies.length)
       ? findingCounts.get(box.item)
@@ -189,7 +194,8 @@ function boxMark(box, overlay) {
   const vertices = box.item ? [box.item] : interfaceAt(box);
   const own = vertices.map((vertex) => markOf(vertex, overlay)).find(Boolean);
   const inner = box.lines.map((line) => line.source?.isStored && markOf(line.source, overlay));
-  return own ?? (inner.some(Boolean) && overlay.key === "changes" ? "changed" : inner.find(Boolean));
+  if (own || !inner.some(Boolean)) return own;
+  return overlay.key === "changes" ? "changed" : inner.find(Boolean);
 }
 
 function arrowMark({ from, to, isRemoved }, overlay) {
@@ -205,10 +211,16 @@ function cutStyle(part, item, values) {
     return "cut-here";
   }
   let isInside = values.some((value) => part.values.has(value));
-  if (item) forEachNode(item, (node) => {
-    isInside = isInside || (part.nodes.has(node) && (node === item || !node.isFixed));
-  });
+  if (item) {
+    forEachNode(item, (node) => {
+      isInside = isInside || (part.nodes.has(node) && (node === item || !node.isFixed));
+    });
+  }
   return isInside ? "inside" : "outside";
+}
+
+function setStyles(element, styles) {
+  element.setAttribute("class", styles.filter(Boolean).join(" "));
 }
 
 // Show the overlay, the selection and the cut. None of them moves anything.
@@ -217,17 +229,17 @@ export function decorate(level, viewer) {
   const part = level.group.scope.id === 0 ? viewer.part : null;
   const vertex = selection?.vertex && tree.holderOf(selection.vertex);
   const chosen = new Set(selection?.values);
-  const setStyles = (element, styles) => element.setAttribute("class", styles.filter(Boolean).join(" "));
   showFigures(level, viewer);
   for (const box of level.boxes) {
-    const isChosen = box.item
-      ? box.item === vertex
-      : interfaceAt(box).includes(vertex) || box.values.some((value) => chosen.has(value));
+    const written = box.distant.flatMap((arrow) => [...arrow.values]);
+    const isChosen = [box.item, ...interfaceAt(box)].includes(vertex ?? false) ||
+      [...box.values, ...written].some((value) => chosen.has(value));
     box.isChosen = isChosen;
     const styles = [boxMark(box, overlay), cutStyle(part, box.item, box.values)];
     setStyles(box.element, ["box", box.style, isChosen && "chosen", ...styles]);
-    for (const { element, style, source } of box.lines) {
-      setStyles(element, [style, source && markOf(source, overlay)]);
+    for (const { element, style, source, values } of box.lines) {
+      const isCut = values && cutStyle(part, null, values) === "cut-here";
+      setStyles(element, [style, source && markOf(source, overlay), isCut && "cut-line"]);
     }
   }
   for (const arrow of level.arrows) {

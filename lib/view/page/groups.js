@@ -1,6 +1,6 @@
 // The tree of levels. A group's items are nodes and groups, in the order in which they run.
 import { Kind, needsOf } from "./model.js";
-import { narrowPlaces } from "./narrows.js";
+import { narrowParts } from "./narrows.js";
 
 const MOST_ITEMS = 80;
 const MOST_ITEMS_WITHOUT_LAYERS = 40;
@@ -49,8 +49,16 @@ function groupByLayer(scope) {
 
 // What tells a path from that of the level around it. A bare number says too little.
 export function relativePath(path, outer) {
-  const rest = outer && path.startsWith(outer) ? path.slice(outer.length + 1) : path;
-  return /^\d/.test(rest) && outer ? `${outer.split(/[./]/).pop()}.${rest}` : rest;
+  const shared = outer && sharedStart([`${outer}.`, path]);
+  const rest = shared ? path.slice(shared.length + 1) : path;
+  return /^\d/.test(rest) && shared ? `${shared.split(/[./]/).pop()}.${rest}` : rest;
+}
+
+function sharedStart(paths) {
+  let start = paths[0];
+  const isWithin = (path) => path.startsWith(start) && "./".includes(path[start.length] ?? "$");
+  while (start && !paths.every(isWithin)) start = start.replace(/[./]?[^./]*$/, "");
+  return start;
 }
 
 export class Tree {
@@ -58,6 +66,7 @@ export class Tree {
     this.showsShapes = showsShapes;
     this.showsRemoved = showsRemoved;
     this.byKey = new Map();
+    this.tinyLayers = new Set();
     this.roots = model.scopes.map((scope) => this.build(scope));
   }
 
@@ -91,16 +100,19 @@ export class Tree {
   flatten(group) {
     for (const inner of group.items.filter(isGroup)) this.flatten(inner);
     group.shown = group.items.reduce((sum, item) => sum + this.sizeOf(item), 0);
-    const layerCount = group.items.filter((item) => item.shown > MOST_LOOSE_NODES).length;
+    const layers = group.items.filter((item) => item.shown > MOST_LOOSE_NODES);
+    const inLayers = layers.reduce((sum, layer) => sum + layer.shown, 0);
     const isWrapper = (layer) => {
       const own = layer.items.filter((item) => !isGroup(item) && this.shows(item)).length;
-      const isMost = layer.shown >= group.shown * 2 / 3 && layerCount <= 3;
-      return layer.shown === group.shown || (isMost && own <= layer.shown / 3);
+      const isMost = layer.shown > inLayers * 0.6;
+      const isHollow = own <= layer.shown / 3;
+      return layer.shown === group.shown || (isMost && isHollow && layers.length <= 4);
     };
-    const whole = group.items.find((item) => item.shown === group.shown);
-    if (whole && group.shown > MOST_LOOSE_NODES) group.base = whole.base;
+    if (group.shown <= MOST_LOOSE_NODES) this.tinyLayers.add(group.path);
     group.items = group.items.flatMap((item) =>
       (isGroup(item) && (item.shown <= MOST_LOOSE_NODES || isWrapper(item)) ? item.items : [item]));
+    const paths = group.items.filter(isGroup).map((layer) => layer.path);
+    if (paths.length > 1) group.base = sharedStart(paths);
   }
 
   // The first and last position in `row` of each value that is computed there.
@@ -154,10 +166,7 @@ export class Tree {
       this.wrap(group, row, runs);
       row = group.items.filter((item) => this.shows(item));
     }
-    if (row.length > limit) {
-      const cuts = narrowPlaces(row.length, this.spansOf(row));
-      this.wrap(group, row, cuts.slice(1).map((end, at) => [cuts[at], end]));
-    }
+    if (row.length > limit) this.wrap(group, row, narrowParts(row.length, this.spansOf(row)));
     for (const inner of group.items.filter(isGroup)) this.divide(inner, MOST_ITEMS);
   }
 
@@ -174,7 +183,7 @@ export class Tree {
       item.title = isPart ? `Part ${number}` : relativePath(item.path, group.base);
       this.name(item, prefix);
       const layers = isPart ? item.items.filter((inner) => inner.kind === "layer") : [];
-      if (layers.length > 1) item.title = `${layers[0].title} … ${layers[layers.length - 1].title}`;
+      if (layers.length > 1) item.title = `${layers[0].title} … ${layers.pop().title}`;
     }
   }
 

@@ -158,7 +158,8 @@ function classify(vertex) {
   vertex.isFixed = sources.every((source) => source.isFixed) && !vertex.op.startsWith("Random");
   if (!isInner) return;
   // Exporters share equal weights through Identity nodes.
-  vertex.isStored = vertex.op === "Constant" || (vertex.op === "Identity" && !!sources[0]?.isStored);
+  const isAlias = vertex.op === "Identity" && Boolean(sources[0]?.isStored);
+  vertex.isStored = vertex.op === "Constant" || isAlias;
   const isWhole = vertex.outputs.every(({ type }) => ["int64", "bool"].includes(type.dtype));
   const followsShapes = sources.every((source) => source.isShape || source.isFixed) &&
     (vertex.isFixed ? isWhole : sources.some((source) => source.isShape)) &&

@@ -69,14 +69,24 @@ function changeOverlay(changes, names, isReversed) {
       (isReversed ? { ...each, before: each.after, after: each.before } : each)),
   }));
   // Nodes say most about an edit, and constants least.
-  const rank = ({ vertex }) => (vertex ? 1 + vertex.isStored + (vertex.kind !== Kind.node) : 0);
-  const [from, to] = (isReversed ? [...names].reverse() : names).map((name) => name.split("/").pop());
-  const counts = Object.keys(opposites).map((mark) =>
-    `${findings.filter((finding) => finding.mark === mark).length} ${mark}`);
+  const rank = ({ vertex }) => {
+    if (!vertex) return 0;
+    return vertex.isStored ? 3 : 1 + (vertex.kind !== Kind.node);
+  };
+  const files = names.map((name) => name.split(/[/\\]/).pop());
+  const shown = files[0] === files[1] ? names : files;
+  const [from, to] = isReversed ? [shown[1], shown[0]] : shown;
+  const tally = (name, wanted) => {
+    const marks = findings.filter((each) => rank(each) === wanted).map(({ mark }) => mark);
+    const counts = Object.keys(opposites).filter((mark) => marks.includes(mark))
+      .map((mark) => `${marks.filter((each) => each === mark).length} ${mark}`);
+    return [name, counts.join(", ")];
+  };
   return {
     key: "changes",
     title: "Changes",
-    summary: `From ${from} to ${to}: ${changes.length ? counts.join(", ") : "no change"}.`,
+    summary: `From ${from} to ${to}${changes.length ? "" : ": no change"}.`,
+    rows: [tally("Nodes", 1), tally("Inputs and outputs", 2), tally("Constants", 3)],
     isReversed,
     findings: findings.sort((a, b) => rank(a) - rank(b)),
   };

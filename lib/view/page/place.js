@@ -2,7 +2,8 @@
 import { canCutAt } from "./cut.js";
 
 function valuesId(values) {
-  return values.filter(({ source }) => source).map(({ source, port }) => `${source.id}.${port}`).join("-");
+  return values.filter(({ source }) => source)
+    .map(({ source, port }) => `${source.id}.${port}`).join("-");
 }
 
 function valuesFrom(text, model) {

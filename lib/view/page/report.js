@@ -13,8 +13,8 @@ function rangeText({ low, high, infinities, nans }) {
 }
 
 function rangeRows(node, prefix = "") {
-  return ["inputs", "outputs"].flatMap((side) =>
-    node[side].map((range) => [`${prefix}${side.slice(0, -4)}`, `${rangeText(range)}  ·  ${range.value}`]));
+  const rowOf = (side) => (range) => [prefix + side, `${rangeText(range)}  ·  ${range.value}`];
+  return [...node.inputs.map(rowOf("in")), ...node.outputs.map(rowOf("out"))];
 }
 
 // Names may repeat, so a node is known by an output where the report has one.
@@ -94,12 +94,12 @@ export function readReport(text, model) {
     known.delete(undefined);
     const strangers = report.nodes.length - known.size;
     if (strangers > report.nodes.length / 2) {
-      overlay.warning = `This model lacks ${strangers} of the report's ${report.nodes.length} nodes.`;
+      overlay.warning = `This model lacks ${countText(strangers, "node")} of the report.`;
     } else if (!report.nodes.length) {
       overlay.warning = "The report has no figures for nodes.";
     }
-    const notes = new Map([...known].map(([vertex, entry]) => [vertex, () => rowsOf(entry)]));
-    return { ...common, ...overlay, rowsOf: (vertex) => notes.get(vertex)?.() ?? [] };
+    overlay.rowsOf = (vertex) => (known.has(vertex) ? rowsOf(known.get(vertex)) : []);
+    return { ...common, ...overlay };
   } catch (error) {
     const warning = `This is not the JSON of compare or calibrate (${error.message}).`;
     return { key: "report", title: "Report", warning, findings: [] };

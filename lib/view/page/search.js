@@ -35,7 +35,8 @@ function findAll({ model, tree }, query) {
 function describeResult({ group, name, vertex, values }) {
   if (vertex) return [vertex.op, vertex.label];
   if (values) return [typeText(values[0].type), values[0].name];
-  return [group.kind === "layer" ? "Layer" : group.scope.isFunction ? "Function" : "Subgraph", name];
+  if (group.kind === "layer") return ["Layer", name];
+  return [group.scope.isFunction ? "Function" : "Subgraph", name];
 }
 
 export class Search {

@@ -21,6 +21,10 @@ function inPairs(list) {
   return list.flatMap((item, index) => (index % 2 ? [] : [[item, list[index + 1]]]));
 }
 
+function groupLink(group, viewer) {
+  return link(() => viewer.enter(group), group.title);
+}
+
 function findingEntry({ vertex, mark, text, details }, viewer) {
   return html(
     "div",
@@ -36,9 +40,10 @@ function rankingOf(overlay, group, viewer) {
   const items = group.items.filter((item) => viewer.tree.shows(item) && figureOf(item) > 0)
     .sort((a, b) => figureOf(b) - figureOf(a));
   return longList(items, (item) => {
-    const name = isGroup(item) ? link(() => viewer.enter(item), item.title) : vertexLink(item, viewer);
+    const name = isGroup(item) ? groupLink(item, viewer) : vertexLink(item, viewer);
     const row = html("div", { class: "ranked" }, name, html("span", {}, totalText(overlay, item)));
-    const share = overlay.heatOf?.(figureOf(item)) ?? figureOf(item) / totalOf(overlay, group).figure;
+    const share = overlay.heatOf?.(figureOf(item)) ??
+      figureOf(item) / totalOf(overlay, group).figure;
     row.style.setProperty("--share", `${100 * share}%`);
     return row;
   }, 8);
@@ -46,8 +51,8 @@ function rankingOf(overlay, group, viewer) {
 
 function overlaySection(group, viewer) {
   const { overlay, tree, place } = viewer;
-  const isHere = ({ vertex }) =>
-    group === tree.roots[0] || (vertex && tree.trailOf(tree.holderOf(vertex).group).includes(group));
+  const isHere = ({ vertex }) => group === tree.roots[0] ||
+    (vertex && tree.trailOf(tree.holderOf(vertex).group).includes(group));
   const reverse = () => viewer.go({ isReversed: !place.isReversed });
   return section(
     overlay.title,
@@ -74,30 +79,28 @@ function costSection(group, viewer) {
   const { model, sizes, overlays } = viewer;
   if (group.scope.id) return null;
   if (model.whyNoCosts) return section("Cost", faint(model.whyNoCosts));
-  const peak = !group.group && bytesText(sizes.evaluate(model.peak)) + (model.peak[1] ? " + ?" : "");
+  const peak = bytesText(sizes.evaluate(model.peak)) + (model.peak[1] ? " + ?" : "");
   const symbols = [...sizes.defaults.keys()];
   return section(
     "Cost",
     facts([
       ...MEASURES.map(({ key, short }) =>
         [link(() => viewer.go({ overlay: key }), short), totalText(overlays.get(key), group)]),
-      ["Peak activations", peak],
+      !group.group && ["Peak activations", peak],
     ]),
     symbols.length > 0 && html("p", { class: "faint" }, "At these sizes:"),
     longList(symbols, (symbol) => sizeField(symbol, viewer)),
   );
 }
 
-function modelSections({ model }) {
-  const opsets = inPairs(model.opsets).map(([domain, version]) => `${domain || "ai.onnx"} ${version}`);
-  return [
-    facts([
-      ["Producer", `${model.producer ?? ""} ${model.producerVersion ?? ""}`.trim()],
-      ["Opsets", opsets.join(", ")],
-      ["IR version", String(model.irVersion)],
-      ["No shapes", model.whyNoShapes],
-    ]),
-  ];
+function modelFacts(model) {
+  const opsets = inPairs(model.opsets).map(([name, version]) => `${name || "ai.onnx"} ${version}`);
+  return facts([
+    ["Producer", `${model.producer ?? ""} ${model.producerVersion ?? ""}`.trim()],
+    ["Opsets", opsets.join(", ")],
+    ["IR version", String(model.irVersion)],
+    ["No shapes", model.whyNoShapes],
+  ]);
 }
 
 function interfaceSections(group, viewer) {
@@ -115,14 +118,15 @@ function interfaceSections(group, viewer) {
 
 function relativeSections(group, viewer) {
   const { model, tree } = viewer;
-  const groupLink = (other) => html("div", {}, link(() => viewer.enter(other), other.title));
+  const groupRow = (other) => html("div", {}, groupLink(other, viewer));
+  const alike = group.repeat?.groups.filter((each) => each !== group) ?? [];
   const functions = group === tree.roots[0] ? model.scopes.filter((scope) => scope.isFunction) : [];
   const { owner, callers } = group.scope;
   const users = group.kind === "scope" ? [owner, ...callers].filter(Boolean) : [];
   return [
-    section("Alike", longList(group.repeat?.groups.filter((each) => each !== group) ?? [], groupLink, 6)),
+    section("Alike", longList(alike, groupRow, 6)),
     section("Used by", longList(users, (user) => html("div", {}, vertexLink(user, viewer)), 6)),
-    section("Functions", longList(functions.map((scope) => tree.roots[scope.id]), groupLink)),
+    section("Functions", longList(functions.map((scope) => tree.roots[scope.id]), groupRow)),
   ];
 }
 
@@ -139,7 +143,7 @@ export function levelPanel(group, viewer) {
       countText(count, "node")),
     boundary?.outputs.length > 0 && html("p", {},
       html("button", { id: "cut-level", click: () => viewer.go(boundary) }, "Mark for extraction")),
-    isTop && modelSections(viewer),
+    isTop && modelFacts(model),
     overlaySection(group, viewer),
     costSection(group, viewer),
     interfaceSections(group, viewer),

@@ -18,11 +18,15 @@ export function printable(text) {
 
 // Names differ most at their ends, so the middle goes.
 export function shorten(text, most) {
-  if (text.length <= most) return text;
   const characters = [...text];
   if (characters.length <= most) return text;
   const head = Math.floor(most * 0.4);
   return `${characters.slice(0, head).join("")}…${characters.slice(head + 1 - most).join("")}`;
+}
+
+// For a path whose start is plain from where it stands.
+export function ending(text, most) {
+  return text.length <= most ? text : `…${[...text].slice(1 - most).join("")}`;
 }
 
 export function countText(count, noun) {
@@ -85,7 +89,7 @@ export function valuesText({ dtype, dims, values }) {
   const items = values.map((value) => {
     if (dtype === "string") return `"${excerptText(value)}"`;
     if (dtype === "bool") return String(value !== 0);
-    return dtype.includes("float") ? floatText(value) : String(value);
+    return dtype.includes("float") ? floatText(value) : String(value ?? "?");
   });
   return dims.length ? `[${items.join(", ")}]` : items[0];
 }

@@ -44,7 +44,8 @@ export class Viewer {
   }
 
   weightText(group) {
-    const bytes = this.overlays.has("weights") && totalOf(this.overlays.get("weights"), group).figure;
+    const weights = this.overlays.get("weights");
+    const bytes = weights ? totalOf(weights, group).figure : 0;
     return bytes >= 1024 ? bytesText(bytes) : null;
   }
 
@@ -78,8 +79,8 @@ export class Viewer {
     const former = this.level.group;
     this.go({ at: group.key, selection: null, look: null }, { isNewStep: group !== former });
     const trail = this.tree.trailOf(former);
-    const origin = this.level.boxes.find(({ item }) =>
-      trail.includes(item) || item?.bodies?.some((body) => trail.includes(this.tree.roots[body.id])));
+    const origin = this.level.boxes.find(({ item }) => trail.includes(item) ||
+      item?.bodies?.some((body) => trail.includes(this.tree.roots[body.id])));
     if (origin) this.camera.reveal(origin.place);
   }
 
@@ -96,7 +97,8 @@ export class Viewer {
   // Go to where a vertex or value is drawn, and show it if it is hidden.
   select(selection, { stays = false } = {}) {
     const value = selection?.values?.[0];
-    const isDrawn = value && [...this.level.arrows, ...this.level.boxes]
+    const { arrows, boxes } = this.level;
+    const isDrawn = value && [...arrows, ...boxes, ...boxes.flatMap((box) => box.distant)]
       .some(({ values }) => [...values].includes(value));
     if (stays || isDrawn) {
       this.go({ selection });
@@ -134,10 +136,11 @@ export class Viewer {
   }
 
   stepThroughFindings(step) {
-    const vertices = [...new Set(this.overlay.findings.map(({ vertex }) => vertex))].filter(Boolean);
+    const found = new Set(this.overlay.findings.map(({ vertex }) => vertex));
+    const vertices = [...found].filter(Boolean);
     const index = vertices.indexOf(this.selection?.vertex);
-    const next = index < 0 ? Math.min(step, 0) : index + step;
-    if (vertices.length) this.select({ vertex: vertices[(next + vertices.length) % vertices.length] });
+    const next = (index < 0 ? Math.min(step, 0) : index + step) + vertices.length;
+    if (vertices.length) this.select({ vertex: vertices[next % vertices.length] });
   }
 
   updateOverlay(place, former) {
