@@ -7,6 +7,7 @@ source tests/setup.sh
 folder=${OG_BUILD_DIR:-build}
 model=tests/data/models/wav2vec2.onnx
 fixed=$folder/wav2vec2_modified.onnx
+page=$folder/wav2vec2_fix.html
 
 show() {
     echo "\$ $*"
@@ -20,5 +21,8 @@ step "Making wav2vec2's 1-D convolutions 2-D (examples/wav2vec2-modify.c)"
 show "$folder/examples/wav2vec2-modify" --input_model_path $model --output_model_path "$fixed"
 
 step "What changed"
+tool=$folder/lib/cli/onnxgraph
 # Like diff, it exits with 1 when there are differences.
-show "$folder/lib/cli/onnxgraph" diff $model "$fixed" || (($? == 1))
+("$tool" diff $model "$fixed" || (($? == 1))) | tail -n 1
+show "$tool" view "$fixed" "$page" --diff $model
+echo "Open this page to see the fix: $(realpath "$page")"

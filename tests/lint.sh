@@ -6,7 +6,7 @@ source tests/setup.sh
 
 folder=${OG_BUILD_DIR:-build}
 need_test_tools
-need_packages clang-format clang-tidy shellcheck
+need_packages clang-format clang-tidy shellcheck eslint node-css-tree
 configure "$folder" -Dexamples=enabled -Dtests=enabled
 
 failed=()
@@ -30,6 +30,10 @@ check "ruff check" .venv/bin/ruff check
 check "ruff format" .venv/bin/ruff format --check
 check mypy .venv/bin/mypy
 check shellcheck on_files '*.sh' shellcheck --external-sources .ci/run
+# Debian's modules, also for a Node that came from elsewhere.
+export NODE_PATH=/usr/share/nodejs
+check eslint on_files '*.js' eslint
+check css on_files '*.css' node tests/lint_css.js
 check clang-tidy tidy
 
 if ((${#failed[@]})); then
