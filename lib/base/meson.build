@@ -4,8 +4,9 @@ lib_sources += files(
   'error.c',
   'map.c',
   'memory.c',
+  'path.c',
   'suggest.c',
-  'system.c',
+  'system_posix.c',
   'table.c',
   'wildcard.c',
 )

@@ -1,7 +1,7 @@
 /*
  * Every call to the operating system. A function that returns int gives 0 or an errno value, and
- * its caller, who knows what the file is for, words the message. Built with OG_PORTABLE, this
- * uses POSIX alone.
+ * its caller, who knows what the file is for, words the message. system_posix.c and
+ * system_windows.c each have them all. Built with OG_PORTABLE, the first uses POSIX alone.
  */
 #ifndef OGI_BASE_SYSTEM_H
 #define OGI_BASE_SYSTEM_H
@@ -65,6 +65,9 @@ int ogi_file_info(int fd, struct ogi_file_info *info);
 
 /* The absolute path with no links in it, to free. */
 int ogi_path_resolve(const char *path, char **resolved);
+
+/* Whether two names in one folder would be one file. Windows and macOS ignore case. */
+bool ogi_is_same_name(const char *name, const char *other);
 
 enum ogi_open_mode {
     OGI_READ,

@@ -104,9 +104,7 @@ og_status ogi_file_read(const struct ogi_file *file, uint64_t offset, void *buff
 
 og_status ogi_real_folder(const char *path, char **folder)
 {
-    const char *slash = strrchr(path, '/');
-    char *given = !slash ? ogi_format(".")
-                         : ogi_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
+    char *given = ogi_path_folder(path);
     if (!given)
         return OG_ERROR_MEMORY;
     int error = ogi_path_resolve(given, folder);

@@ -2,6 +2,7 @@
 #ifndef OGI_CODEC_FILE_H
 #define OGI_CODEC_FILE_H
 
+#include "base/path.h"
 #include "base/system.h"
 #include "ir/element.h"
 #include "ir/payload.h"

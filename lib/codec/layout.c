@@ -112,7 +112,7 @@ static bool is_copied_whole(const struct ogi_data_file *file)
     const char *name = original->location;
     return used == original->used_bytes &&
            original->size <= used + file->tensors.count * (uint64_t)MOST_PADDING &&
-           name[0] != '.' && !strchr(name, '/');
+           name[0] != '.' && ogi_is_file_name(name);
 }
 
 static og_status check_tensors(const struct ogi_data_file *file)

@@ -7,34 +7,18 @@ enum {
     MOST_KEPT_OPEN = 32
 };
 
-static bool climbs_out(const char *location)
-{
-    for (const char *at = location; (at = strstr(at, "..")); at++)
-        if ((at == location || at[-1] == '/') && (at[2] == '/' || at[2] == '\0'))
-            return true;
-    return location[0] == '/';
-}
-
-static bool is_inside(const char *path, const char *folder)
-{
-    if (!folder)
-        return false;
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || length == 1);
-}
-
 /* `*path` is to be freed, and `*cause` is NULL if the file is fit for use. */
 static og_status find_file(const char *location, const char *folder, const char *other_folder,
                            char **path, struct ogi_file_info *info, const char **cause, int *error)
 {
     *path = NULL;
     *error = 0;
-    *cause = !*location             ? "the model does not name it"
-             : climbs_out(location) ? "it lies outside the model's folder"
-                                    : NULL;
+    *cause = !*location                   ? "the model does not name it"
+             : ogi_path_escapes(location) ? "it lies outside the model's folder"
+                                          : NULL;
     if (*cause)
         return OG_OK;
-    char *given = ogi_format("%s/%s", folder, location);
+    char *given = ogi_path_join(folder, location);
     if (!given)
         return OG_ERROR_MEMORY;
     *error = ogi_path_resolve(given, path);
@@ -47,7 +31,8 @@ static og_status find_file(const char *location, const char *folder, const char 
         return ogi_fail_system(*error, "cannot read data file %s/%s", folder, location);
     if (*error)
         *cause = "";
-    else if (!is_inside(*path, folder) && !is_inside(*path, other_folder))
+    else if (!ogi_path_is_inside(*path, folder) &&
+             !(other_folder && ogi_path_is_inside(*path, other_folder)))
         *cause = "it is a link that leads outside the model's folder";
     else if (info->kind != OGI_REGULAR)
         *cause = "it is not a regular file";
@@ -107,9 +92,9 @@ og_status ogi_locate(struct ogi_locator *locator, const char *location, struct o
         return OG_OK;
     TRY(find_folders(locator));
     TRY(VECTOR_RESERVE(locator->files, 1));
-    bool is_in_folder = locator->folder && location[0] != '/';
+    bool is_in_folder = locator->folder && !ogi_path_is_rooted(location);
     char *name =
-        is_in_folder ? ogi_format("%s/%s", locator->folder, location) : ogi_format("%s", location);
+        is_in_folder ? ogi_path_join(locator->folder, location) : ogi_format("%s", location);
     *file = name ? ogi_file_new(name) : NULL;
     free(name);
     if (!*file)

@@ -146,10 +146,10 @@ static bool is_reserved(const struct publication *publication, const char *name)
         const char *location = file->location;
         while (strncmp(location, "./", 2) == 0)
             location += 2;
-        if (file->problem && strcmp(location, name) == 0)
+        if (file->problem && ogi_is_same_name(location, name))
             return true;
     }
-    return strcmp(name, publication->name) == 0;
+    return ogi_is_same_name(name, publication->name);
 }
 
 /* Gives the file the first name that replaces nothing, and returns that name, to free. */
@@ -162,7 +162,7 @@ static og_status publish_data(struct publication *publication, struct ogi_data_f
     for (size_t attempt = 0; status == OG_OK && !is_used; attempt++) {
         free(*name);
         *name = candidate_name(publication, file, attempt);
-        char *path = *name ? ogi_format("%s/%s", publication->layout->folder, *name) : NULL;
+        char *path = *name ? ogi_path_join(publication->layout->folder, *name) : NULL;
         if (!path)
             status = OG_ERROR_MEMORY;
         else if (!is_reserved(publication, *name))
@@ -198,8 +198,8 @@ static og_status take_named_place(struct publication *publication, const char *i
                                   bool made_interim)
 {
     struct ogi_layout *layout = publication->layout;
-    char *interim = ogi_format("%s/%s", layout->folder, interim_name);
-    char *named = ogi_format("%s/%s", layout->folder, layout->options->data_name);
+    char *interim = ogi_path_join(layout->folder, interim_name);
+    char *named = ogi_path_join(layout->folder, layout->options->data_name);
     /* The save has happened; it can no longer be cancelled. */
     publication->progress->report = NULL;
     og_status status = interim && named
@@ -222,7 +222,7 @@ static og_status take_named_place(struct publication *publication, const char *i
 
 static og_status refuse_folder(const char *folder, const char *name)
 {
-    char *path = ogi_format("%s/%s", folder, name);
+    char *path = ogi_path_join(folder, name);
     struct ogi_file_info info;
     bool exists;
     og_status status = path ? ogi_look_at(path, false, &info, &exists) : OG_ERROR_MEMORY;
@@ -236,10 +236,10 @@ static og_status check_names(const struct publication *publication)
 {
     const struct ogi_layout *layout = publication->layout;
     const char *name = layout->options->data_name;
-    if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
+    if (name && !ogi_is_file_name(name))
         return ogi_fail(OG_ERROR_ARGUMENT, "the data file's name, '%s', must be a plain file name",
                         name);
-    if (name && strcmp(name, publication->name) == 0)
+    if (name && ogi_is_same_name(name, publication->name))
         return ogi_fail(OG_ERROR_ARGUMENT, "%s cannot be both the model and its data file",
                         publication->path);
     for (size_t i = 0; publication->replaces && i < layout->kept.count; i++)
@@ -271,12 +271,11 @@ static og_status publish_all(struct publication *publication, char **name)
 og_status ogi_publish(struct ogi_layout *layout, const char *path, struct ogi_progress *progress,
                       struct ogi_staged *staged)
 {
-    const char *slash = strrchr(path, '/');
     struct publication publication = {.layout = layout,
                                       .progress = progress,
                                       .path = path,
                                       .staged = staged,
-                                      .name = slash ? slash + 1 : path};
+                                      .name = ogi_path_name(path)};
     TRY(ogi_look_at(path, false, &publication.old, &publication.replaces));
     progress->total = layout->model_plan.size + layout->packed.plan.size;
     for (size_t i = 0; i < layout->copies.count; i++)

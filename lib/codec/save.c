@@ -127,8 +127,7 @@ char *og_split_path(const char *path, size_t index)
 {
     if (ogi_require_name(path, "the path to save to") != OG_OK)
         return NULL;
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
+    const char *name = ogi_path_name(path), *dot = strrchr(name, '.');
     if (strspn(name, ".") == strlen(name) || strlen(path) > INT_MAX) {
         ogi_set_error(OG_ERROR_ARGUMENT, "the parts need a file name, which %s lacks", path);
         return NULL;

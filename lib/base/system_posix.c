@@ -4,7 +4,10 @@
 #else
 #define USE_LINUX_CALLS 0
 #define _XOPEN_SOURCE 700 // NOLINT(bugprone-reserved-identifier)
+#define _DARWIN_C_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #endif
+/* Else a 32-bit system cannot look at a file that is dated after 2038. */
+#define _TIME_BITS 64 // NOLINT(bugprone-reserved-identifier)
 
 #include "base/system.h"
 
@@ -17,6 +20,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -27,6 +31,16 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #endif
+
+#if defined(__APPLE__)
+#define st_mtim st_mtimespec
+#endif
+
+/* macOS refuses to move 2 GiB at once, where others do a part. */
+static size_t at_once(size_t size)
+{
+    return size < 1 << 30 ? size : 1 << 30;
+}
 
 static int error_of(long result)
 {
@@ -86,6 +100,9 @@ uint64_t ogi_random(void)
 #if USE_LINUX_CALLS
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) == sizeof random)
         return random;
+#elif defined(__APPLE__)
+    arc4random_buf(&random, sizeof random);
+    return random;
 #endif
     /* The clock and a randomized address are enough to keep a file from guessing a seed. */
     struct timespec now = {0};
@@ -213,6 +230,15 @@ int ogi_path_resolve(const char *path, char **resolved)
     return *resolved ? 0 : errno;
 }
 
+bool ogi_is_same_name(const char *name, const char *other)
+{
+#if defined(__APPLE__)
+    return strcasecmp(name, other) == 0;
+#else
+    return strcmp(name, other) == 0;
+#endif
+}
+
 int ogi_file_open(const char *path, enum ogi_open_mode mode, int *fd)
 {
     static const int flags[] = {
@@ -233,7 +259,8 @@ int ogi_file_close(int fd)
 int ogi_file_read_at(int fd, uint64_t offset, void *buffer, size_t size, size_t *done)
 {
     for (*done = 0; *done < size;) {
-        ssize_t got = pread(fd, (char *)buffer + *done, size - *done, (off_t)(offset + *done));
+        ssize_t got =
+            pread(fd, (char *)buffer + *done, at_once(size - *done), (off_t)(offset + *done));
         if (got == 0)
             break;
         if (got > 0)
@@ -257,14 +284,25 @@ static int finish_transfer(ssize_t result, int fd, short event, size_t *done)
 
 int ogi_stream_read(int fd, void *buffer, size_t size, size_t *done)
 {
-    return finish_transfer(read(fd, buffer, size), fd, POLLIN, done);
+    return finish_transfer(read(fd, buffer, at_once(size)), fd, POLLIN, done);
 }
 
 int ogi_file_write_at(int fd, uint64_t offset, const void *data, size_t size, size_t *done)
 {
-    return finish_transfer(pwrite(fd, data, size, (off_t)offset), fd, POLLOUT, done);
+    return finish_transfer(pwrite(fd, data, at_once(size), (off_t)offset), fd, POLLOUT, done);
 }
 
+#if defined(__APPLE__)
+/* Here the signal would go to any thread, so it is switched off at the descriptor. */
+int ogi_stream_write(int fd, const void *data, size_t size, size_t *done)
+{
+    bool was_silenced = fcntl(fd, F_GETNOSIGPIPE) == 0 && fcntl(fd, F_SETNOSIGPIPE, 1) == 0;
+    int error = finish_transfer(write(fd, data, at_once(size)), fd, POLLOUT, done);
+    if (was_silenced)
+        (void)fcntl(fd, F_SETNOSIGPIPE, 0);
+    return error;
+}
+#else
 int ogi_stream_write(int fd, const void *data, size_t size, size_t *done)
 {
     sigset_t broken_pipe;
@@ -272,13 +310,14 @@ int ogi_stream_write(int fd, const void *data, size_t size, size_t *done)
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-    int error = finish_transfer(write(fd, data, size), fd, POLLOUT, done);
+    int error = finish_transfer(write(fd, data, at_once(size)), fd, POLLOUT, done);
     /* A write that the reader cut short raises the signal too, without an error. */
     if (*done < size && !sigismember(&before, SIGPIPE))
         (void)sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
+#endif
 
 bool ogi_file_share(int from, uint64_t from_offset, int to, uint64_t to_offset, uint64_t size)
 {
@@ -308,6 +347,11 @@ int ogi_file_set_mode(int fd, uint32_t mode)
 
 int ogi_file_sync(int fd)
 {
+#if defined(F_BARRIERFSYNC)
+    /* After a mere fsync, macOS lets the disk write the rename before the data. */
+    if (fcntl(fd, F_BARRIERFSYNC) == 0)
+        return 0;
+#endif
     return error_of(fsync(fd));
 }
 
