@@ -96,6 +96,7 @@ LOWERABLE = [
         9,
     ),
     (one(21, "y = Clip(x, a, b)", constants="float a = {-0.5}, float b = {0.25}"), 9),
+    (one(21, "y = Clip(x, b, a)", constants="float a = {-0.5}, float b = {0.25}"), 9),
     (one(21, 'y = Clip(x, "", b)', "float[9] x, float b"), 9),
     (one(21, "y = Pad(x, p, v)", IMAGE, "y", "int64[8] p = {0,0,1,2,0,0,3,-1}, float v = {2}"), 9),
     (
@@ -383,6 +384,41 @@ def test_a_function_is_inlined_only_if_need_be(attributes, body, call, dtype, st
     assert len(result.functions) == stays and result.ir_version == (8 if stays else 6)
     assert_close(run_model(result, feeds), run_model(model, feeds))
     assert not fitted(model, standard_only=True).functions
+
+
+@pytest.mark.parametrize(
+    ("statement", "dtype", "target"),
+    [
+        ("Min(a, k)", "int64", {"opset": 11}),
+        ("Max(a, a, k)", "int64", {"opset": 11}),
+        ("Clip(a, k)", "int64", {"opset": 11}),
+        ("Max(a, k)", "float", {"without": ["Max"]}),
+    ],
+)
+def test_an_extreme_keeps_its_input_of_unknown_type(statement, dtype, target):
+    body = f"k = Constant <value = {dtype} {{1}}> () b = {statement}"
+    graph = f"({dtype}[3] x) => ({dtype}[3] y) {{ y = local.f (x) }}"
+    model, feeds = from_text(18, graph, FUNCTION.format("", body)), {"x": np.array([-2, 1, 5])}
+    feeds["x"] = feeds["x"].astype("float32" if dtype == "float" else dtype)
+    assert_close(run_model(fitted(model, **target), feeds), run_model(model, feeds))
+
+
+@pytest.mark.parametrize(
+    ("body", "setting"),
+    [
+        ("b = Flatten <axis: int = @k> (a)", "-1"),
+        (
+            "s = Constant <value_ints=[1, 1, 6]> () r = Reshape(a, s)"
+            " p = MaxPool <kernel_shape=[3], strides: ints = @k, ceil_mode=1> (r) b = Flatten(p)",
+            "[2]",
+        ),
+    ],
+)
+def test_what_a_caller_sets_is_not_guessed(body, setting):
+    graph = f"(float[2,3] x) => (float[M,N] y) {{ y = local.f <k={setting}> (x) }}"
+    model = from_text(18, graph, FUNCTION.format("<k>", body))
+    feeds = feeds_for(model)
+    assert_close(run_model(fitted(model, opset=9), feeds), run_model(model, feeds))
 
 
 # The oldest opsets

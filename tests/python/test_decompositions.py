@@ -350,3 +350,14 @@ def test_a_bad_equation_is_refused(equation):
     )
     with pytest.raises(onnxgraph.ConversionError, match="its (equation|result)"):
         spelled(model, opset=11)
+
+
+def test_flatten_of_an_empty_input_is_not_taken_to_be_full():
+    sample = one_node("Flatten", floats(2, 0, 4), axis=2, free=())
+    with pytest.raises(onnxgraph.ConversionError, match="its input is empty"):
+        spelled(sample.model, without=["Flatten"])
+
+
+def test_an_aligned_grid_of_one_row():
+    size = Constant([2, 1, 1, 4])
+    assert_spelled(one_node("AffineGrid", floats(2, 2, 3), size, at=20, align_corners=1))

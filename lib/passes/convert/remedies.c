@@ -51,17 +51,18 @@ static bool has_wide_numbers(struct ogi_site *site)
     return has_floats(site) || has_wide_integers(site);
 }
 
+/* The pattern's "x" is whichever input has a known type, since they commute. */
 static void pick_extreme(struct ogi_site *site)
 {
-    bool is_max = og_node_is(site->node, "Max");
+    bool is_max = og_node_is(site->node, "Max"), is_unsigned = dtype_of(site, "x") == OG_UINT64;
+    ogi_site_bind(site, "x", VALUE(og_node_input(site->node, 0)));
     for (size_t i = 1; i < og_node_input_count(site->node); i++) {
         ogi_site_bind(site, "next", VALUE(og_node_input(site->node, i)));
         bind_result(site, "wins", is_max ? "Less(@x, @next)" : "Less(@next, @x)");
         /* Runtimes have no Where for uint64, whose arithmetic wraps around. */
         bind_result(site, "x",
-                    dtype_of(site, "next") == OG_UINT64
-                        ? "Add(@x, Mul(Cast[to='uint64'](@wins), Sub(@next, @x)))"
-                        : "Where(@wins, @next, @x)");
+                    is_unsigned ? "Add(@x, Mul(Cast[to='uint64'](@wins), Sub(@next, @x)))"
+                                : "Where(@wins, @next, @x)");
     }
 }
 

@@ -52,7 +52,7 @@ og_operand ogi_step_operand(struct ogi_opset_step *step, const char *name)
     return ogi_implied_operand(step->old, name, &operand) ? operand : VALUE("");
 }
 
-static og_operand literal_operand(struct ogi_opset_step *step, const char *name)
+og_operand ogi_step_literal(struct ogi_opset_step *step, const char *name)
 {
     og_operand operand = ogi_step_operand(step, name);
     if (is_reference(operand.attr))
@@ -63,13 +63,13 @@ static og_operand literal_operand(struct ogi_opset_step *step, const char *name)
 
 int64_t ogi_step_integer(struct ogi_opset_step *step, const char *name, int64_t fallback)
 {
-    og_operand operand = literal_operand(step, name);
+    og_operand operand = ogi_step_literal(step, name);
     return operand.ints && ogi_operand_count(&operand) == 1 ? *operand.ints : fallback;
 }
 
 bool ogi_step_says(struct ogi_opset_step *step, const char *name, const char *text)
 {
-    og_operand operand = literal_operand(step, name);
+    og_operand operand = ogi_step_literal(step, name);
     return operand.texts && ogi_operand_count(&operand) == 1 && strcmp(*operand.texts, text) == 0;
 }
 
@@ -247,13 +247,13 @@ static void move_inputs(struct ogi_opset_step *step, const og_schema *schema)
     }
 }
 
-static bool counts_from_the_back(const struct ogi_opset_step *step, const og_attr *attr)
+static bool counts_from_the_back(struct ogi_opset_step *step, const og_attr *attr)
 {
     const char *name = og_attr_name(attr);
     if (step->to >= 11 || step->from < 11 ||
         (strcmp(name, "axis") != 0 && strcmp(name, "axes") != 0))
         return false;
-    og_operand axes = spelled(step, (og_operand){.attr = attr});
+    og_operand axes = ogi_step_literal(step, name);
     for (size_t i = 0; axes.ints && i < ogi_operand_count(&axes); i++)
         if (axes.ints[i] < 0)
             return true;

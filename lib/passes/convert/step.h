@@ -42,6 +42,7 @@ extern const struct ogi_change ogi_changes_up[], ogi_changes_down[];
 /* The operand in effect, as numbers or texts if it is known; an omitted value if there is none. */
 og_operand ogi_step_operand(struct ogi_opset_step *step, const char *name);
 /* These refuse what the caller of a function sets. */
+og_operand ogi_step_literal(struct ogi_opset_step *step, const char *name);
 int64_t ogi_step_integer(struct ogi_opset_step *step, const char *name, int64_t fallback);
 bool ogi_step_says(struct ogi_opset_step *step, const char *name, const char *text);
 /* Have the node end up with this named operand, whose lists are copied. */

@@ -88,6 +88,15 @@ static void clip_12(struct ogi_opset_step *step)
         refuse_feature(step, 12, "takes doubles");
 }
 
+/* A lower bound above the upper one came to mean the upper one. Before, it was an error. */
+static void clip_11(struct ogi_opset_step *step)
+{
+    og_operand low = ogi_step_operand(step, "min"), high = ogi_step_operand(step, "max");
+    if (low.reals && high.reals && ogi_operand_count(&low) && ogi_operand_count(&high) &&
+        *low.reals > *high.reals)
+        ogi_step_set(step, REAL("min", *high.reals));
+}
+
 /* Shapes and axes */
 
 static void reshape_14(struct ogi_opset_step *step)
@@ -340,10 +349,10 @@ static bool pads_for_ceiling(struct ogi_opset_step *step, int64_t *pads, size_t 
                              bool *overhangs)
 {
     const struct ogi_fact *input = ogi_step_input(step, 0);
-    og_operand kernel = ogi_step_operand(step, "kernel_shape"),
-               old = ogi_step_operand(step, "pads");
-    og_operand strides = ogi_step_operand(step, "strides");
-    og_operand dilations = ogi_step_operand(step, "dilations");
+    og_operand kernel = ogi_step_literal(step, "kernel_shape"),
+               old = ogi_step_literal(step, "pads");
+    og_operand strides = ogi_step_literal(step, "strides");
+    og_operand dilations = ogi_step_literal(step, "dilations");
     for (size_t i = 0; i < rank; i++) {
         int64_t sizes[] = {item_of(&kernel, i, 1), item_of(&dilations, i, 1),
                            item_of(&strides, i, 1), item_of(&old, i, 0),
@@ -389,7 +398,7 @@ static void round_down(struct ogi_opset_step *step, bool is_needed)
     }
     if (!is_needed && !overhangs)
         return;
-    og_operand old = ogi_step_operand(step, "pads"), list = INTS("pads", pads, 2 * (size_t)rank);
+    og_operand old = ogi_step_literal(step, "pads"), list = INTS("pads", pads, 2 * (size_t)rank);
     if (ogi_step_integer(step, "count_include_pad", 0) && !ogi_operand_equals(&list, &old)) {
         if (!ogi_operand_equals(&old, &INTEGER(NULL, 0)))
             refuse_feature(step, is_needed ? 10 : 22, "counts only a part of its padding");
@@ -533,6 +542,7 @@ const struct ogi_change ogi_changes_down[] = {
     {"Cast*", 24, drop_round_mode},
     {"Cast*", 19, drop_saturate},
     {"Clip", 12, clip_12},
+    {"Clip", 11, clip_11},
     {"Constant", 12, constant_12},
     {"DequantizeLinear", 23, quantization_23},
     {"DequantizeLinear", 13, quantization_13},

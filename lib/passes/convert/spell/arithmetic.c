@@ -66,9 +66,10 @@ static void clip(struct ogi_site *site)
         BUILD("y:Min(@y, @n.max)");
 }
 
-/* A NaN on either side wins. */
+/* A NaN on either side wins. The pattern's "x" may be any of the inputs, since they commute. */
 static void pick_float(struct ogi_site *site)
 {
+    LABEL_INPUTS("x");
     for (size_t i = 1; i < og_node_input_count(site->node); i++) {
         ogi_site_label(site, "next", VALUE(og_node_input(site->node, i)), NULL);
         BUILD(og_node_is(site->node, "Max") ? "wins:Less(@x, @next)" : "wins:Less(@next, @x)");

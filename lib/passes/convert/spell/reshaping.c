@@ -21,6 +21,9 @@ static bool has_simple_shape(struct ogi_site *site)
 
 static void reshape_to_computed(struct ogi_site *site)
 {
+    for (int axis = 0; axis < ogi_site_fact(site, "x")->rank; axis++)
+        if (ogi_dim_is(ogi_spell_dim(site, "x", axis), 0))
+            REFUSE("its input is empty");
     BUILD("y:Reshape(@x, @shape)");
     ogi_note(site->run, OG_NOTE_ASSUMPTION, og_node_label(site->node), "its input is not empty");
 }

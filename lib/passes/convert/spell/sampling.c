@@ -117,8 +117,10 @@ static void affine_grid(struct ogi_site *site)
         ogi_spell_count(site, "ramp", "length");
         ogi_spell_stand_up(site, "ramp", (int)axes - axis);
         BUILD("Cast[to=@theta.#type](@ramp) -> ramp:Mul(2.0)");
+        /* A single aligned point is at 1, as in ONNX Runtime. */
         BUILD(ogi_spell_int(site, "align_corners", 0)
-                  ? "Div(@ramp, Sub(@extent, 1.0) -> Max(1.0)) -> ramp:Sub(1.0)"
+                  ? "last:Sub(@extent, 1.0);"
+                    "Sub(@ramp, Mul(@last, 2.0)) -> Div(Max(@last, 1.0)) -> ramp:Add(1.0)"
                   : "Add(@ramp, 1.0) -> Div(@extent) -> ramp:Sub(1.0)");
         BUILD("y:Add(@y, Gather[axis=2](@theta, @column) -> Unsqueeze(@spatial) -> Mul(@ramp))");
     }
