@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -121,7 +122,8 @@ def compare_on(
     totals: Counter[str] = Counter()
     for export in chosen:
         try:
-            source = export.path()
+            with redirect_stdout(sys.stderr):
+                source = export.path()
         except Exception as error:  # Some networks defeat an exporter.
             print(f"{export.name} cannot be exported: {error!r:.200}", file=sys.stderr)
             continue
