@@ -3,8 +3,7 @@
 #include "rewrite/user_rules.h"
 
 #include "ir/journal.h"
-#include "ops/conformance.h"
-#include "ops/inference.h"
+#include "ops/audit.h"
 
 static const og_pass rewrite_pass = {
     .name = "rewrite",
@@ -18,46 +17,50 @@ static const og_pass rewrite_pass = {
 
 struct audit {
     struct ogi_run *run;
+    uint32_t flags; /* lenient, if the shapes did not fit before */
     struct ogi_facts *before, *after;
-    bool shapes_fitted;
-    struct ogi_map faulty; /* the nodes that were so before */
-    const og_node *node;
-    og_status status;
+    /* An audit knows nothing behind a faulty node, so it has tables of its own. */
+    struct ogi_facts *old_faults, *new_faults;
 };
 
-static void hear_complaint(void *context, const struct ogi_complaint *complaint)
+/* Declarations are no fault here, since they will follow. */
+static const char *fault_of(const struct ogi_facts *faults, const og_node *node)
 {
-    struct audit *audit = context;
-    const void *key = (const void *)&audit->node;
-    if (audit->status != OG_OK)
-        return;
-    if (!audit->after)
-        audit->status = ogi_map_put(&audit->faulty, key, sizeof(void *)) ? OG_OK : OG_ERROR_MEMORY;
-    else if (!ogi_map_find(&audit->faulty, key, sizeof(void *)))
-        audit->status = ogi_fail(OG_ERROR_GRAPH, "%s '%s' %s", og_node_op_type(audit->node),
-                                 og_node_label(audit->node), complaint->message);
+    const struct ogi_objection *objection = ogi_facts_objections(faults, node);
+    while (objection && objection->fault == OG_FAULT_DECLARATION)
+        objection = objection->next;
+    return objection ? objection->message : NULL;
 }
 
-static og_status check_node(void *context, og_node *node)
+static og_status refuse_new_fault(void *context, og_node *node)
 {
-    struct audit *audit = context;
-    const og_schema *schema = og_node_function(node) ? NULL : og_node_schema(node);
-    audit->node = node;
-    if (schema)
-        TRY(ogi_check_typed_node(audit->after ? audit->after : audit->before, node, schema,
-                                 hear_complaint, audit));
-    return audit->status;
+    const struct audit *audit = context;
+    const char *fault = fault_of(audit->new_faults, node);
+    return fault && !fault_of(audit->old_faults, node) ? ogi_fail(OG_ERROR_GRAPH, "%s", fault)
+                                                       : OG_OK;
+}
+
+static og_status refuse_new_faults(struct audit *audit)
+{
+    og_model *model = audit->run->model;
+    TRY(ogi_facts_infer(model, audit->flags | OGI_INFER_AUDIT, &audit->new_faults));
+    TRY(ogi_visit_nodes(og_model_graph(model), refuse_new_fault, audit));
+    for (size_t i = 0; i < og_model_function_count(model); i++)
+        TRY(ogi_visit_nodes(og_model_function(model, i), refuse_new_fault, audit));
+    return OG_OK;
 }
 
 static og_status audit_before(struct audit *audit)
 {
     og_model *model = audit->run->model;
-    og_status status = ogi_facts_infer(model, OG_INFER_REFRESH, &audit->before);
-    audit->shapes_fitted = status == OG_OK;
-    if (status == OG_ERROR_GRAPH)
-        status = ogi_facts_infer(model, OG_INFER_REFRESH | OG_INFER_LENIENT, &audit->before);
+    audit->flags = OG_INFER_REFRESH;
+    og_status status = ogi_facts_infer(model, audit->flags, &audit->before);
+    if (status == OG_ERROR_GRAPH) {
+        audit->flags |= OG_INFER_LENIENT;
+        status = ogi_facts_infer(model, audit->flags, &audit->before);
+    }
     TRY(status);
-    return ogi_visit_nodes(og_model_graph(model), check_node, audit);
+    return ogi_facts_infer(model, audit->flags | OGI_INFER_AUDIT, &audit->old_faults);
 }
 
 static bool have_parted(struct audit *audit, ogi_dim before, ogi_dim after)
@@ -123,10 +126,9 @@ static og_status restate_graph(og_graph *graph, void *context)
 static og_status audit_after(struct audit *audit)
 {
     og_graph *graph = og_model_graph(audit->run->model);
-    uint32_t flags = OG_INFER_REFRESH | (audit->shapes_fitted ? 0 : OG_INFER_LENIENT);
-    og_status status = ogi_facts_infer(audit->run->model, flags, &audit->after);
+    og_status status = ogi_facts_infer(audit->run->model, audit->flags, &audit->after);
     if (status == OG_OK)
-        status = ogi_visit_nodes(graph, check_node, audit);
+        status = refuse_new_faults(audit);
     if (status == OG_ERROR_GRAPH)
         return ogi_fail_within("the rules would break the model");
     TRY(status);
@@ -164,7 +166,8 @@ static og_status apply_rules(struct ogi_run *run, const void *context)
         status = warn_of_idle_rules(run, rules);
     ogi_facts_free(audit.before);
     ogi_facts_free(audit.after);
-    ogi_map_free(&audit.faulty);
+    ogi_facts_free(audit.old_faults);
+    ogi_facts_free(audit.new_faults);
     return status;
 }
 

@@ -173,11 +173,29 @@ def test_a_result_that_the_opset_lacks_is_refused_but_match_replace_writes_it(be
         ("Add(@x)", "input"),
         ("Concat(@x, @x)", "axis"),
         ("Not(@x)", "float"),
+        ("Softmax[axis=7](@x)", "out of range"),
+        ("PRelu(@x, [1, 2, 3])", "must broadcast"),
+        ("Clip(@x, [0, 1])", "single element"),
     ],
 )
 def test_a_result_that_would_break_the_model_is_refused(bench, replacement, cause):
     bench.put("g (float[2,4] x) => (float[2,4] y) { r = Relu(x)  y = Add(r, x) }")
     assert cause in bench.call(f"Relu(x:_) => {replacement}", status=1).stderr
+
+
+def test_a_rule_must_keep_branches_alike_and_functions_right(bench):
+    bench.put("""g (float[2,4] x, bool c) => (float[2,4] y) {
+            y = If(c) <then_branch = t () => (float[2,4] a) { a = Relu(x) },
+                       else_branch = e () => (float[2,4] b) { b = local.f(x) }> }
+        <domain: "local", opset_import: ["": 17]> f (v) => (w) { w = Neg(v) }""")
+    assert "on one path" in bench.call("Relu => Cast[to=int64]", status=1).stderr
+    assert "out of range" in bench.call("Neg => Softmax[axis=2]", status=1).stderr
+
+
+def test_a_fault_that_the_model_had_does_not_stop_a_rule(bench):
+    bench.put("""g (float[2,4] x) => (float[2,4] y) <float[3] s = {1, 2, 3}> {
+        r = Relu(x)  y = PRelu(r, s) }""")
+    assert types(bench.rewrite("Relu => Abs")) == ["Abs", "PRelu"]
 
 
 def test_declarations_follow_a_change_that_fits(bench):
