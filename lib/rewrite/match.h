@@ -110,10 +110,11 @@ og_status ogi_search_at(struct ogi_search *search, const struct ogi_pattern *pat
                         const og_match **match);
 
 /*
- * Say why the pattern does not end at this node, if at most `most_faults` of its nodes are absent
- * or not as it wants them; else give "" (match_explain.c).
+ * Say why the pattern does not end at this node, if about a quarter of its nodes at most, or with
+ * `is_generous` half of them, are absent or not as it wants them; else give "" (match_explain.c).
  */
 og_status ogi_explain_mismatch(struct ogi_probe *probe, const struct ogi_pattern *pattern,
-                               const og_node *node, int most_faults, char reason[OGI_MESSAGE_SIZE]);
+                               const og_node *node, bool is_generous,
+                               char reason[OGI_MESSAGE_SIZE]);
 
 #endif

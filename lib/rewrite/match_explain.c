@@ -4,6 +4,7 @@
  */
 #include "rewrite/match.h"
 
+#include <limits.h>
 #include <stdio.h>
 
 enum {
@@ -222,8 +223,18 @@ static void word_gap(og_graph *graph, const struct fault *fault, char reason[OGI
         word(reason, "'%s' comes from no node, where the pattern wants %s", fault->value, wanted);
 }
 
+/* Each variant counts for itself: of a short one, any node of the right operator is a near match.
+ */
+static int most_faults(const struct ogi_search_plan *plan, bool is_generous)
+{
+    int nodes = 0;
+    for (int i = 0; i < plan->vertex_count; i++)
+        nodes += plan->vertices[i].is_node;
+    return is_generous ? (nodes + 1) / 2 : nodes < 3 ? 0 : (nodes + 2) / 4;
+}
+
 og_status ogi_explain_mismatch(struct ogi_probe *probe, const struct ogi_pattern *pattern,
-                               const og_node *node, int most_faults, char reason[OGI_MESSAGE_SIZE])
+                               const og_node *node, bool is_generous, char reason[OGI_MESSAGE_SIZE])
 {
     *reason = '\0';
     struct attempt *attempt = ogi_calloc(1, sizeof *attempt);
@@ -231,15 +242,19 @@ og_status ogi_explain_mismatch(struct ogi_probe *probe, const struct ogi_pattern
         return OG_ERROR_MEMORY;
     attempt->probe = probe;
     attempt->tries_left = MOST_TRIES;
-    attempt->best.faults = most_faults + 1;
+    struct score best = {.faults = INT_MAX};
     for (const struct ogi_search_plan *plan = pattern->plans; plan; plan = plan->next) {
+        int too_many = most_faults(plan, is_generous) + 1;
+        int bar = too_many < best.faults ? too_many : best.faults;
         attempt->plan = plan;
+        attempt->best.faults = bar;
         if (ogi_operator_fits(plan->vertices[plan->root].term->operators, node))
             explore(attempt, 0, with_item(attempt, (struct score){0}, plan->root, node));
+        if (attempt->best.faults < bar)
+            best = attempt->best;
     }
-    struct score best = attempt->best;
     free(attempt);
-    if (!best.faults || best.faults > most_faults)
+    if (!best.faults || best.faults == INT_MAX)
         return probe->status;
     if (best.first.step)
         word_gap(probe->graph, &best.first, reason);

@@ -4,9 +4,6 @@
 og_status ogi_rule_plan(struct ogi_compiled_rule *compiled)
 {
     TRY(ogi_pattern_plan(&compiled->pattern));
-    const struct ogi_search_plan *plan = compiled->pattern.plans;
-    for (int i = 0; i < plan->vertex_count; i++)
-        compiled->node_count += plan->vertices[i].is_node;
     /* A check or a rewrite may add labels. */
     if (compiled->rule.check || compiled->rule.rewrite)
         return OG_OK;
@@ -110,11 +107,9 @@ static bool accept(void *context, const og_match *match)
 static og_status explain(struct ogi_run *run, const struct ogi_compiled_rule *compiled,
                          const og_node *node)
 {
-    int count = compiled->node_count;
-    int most_faults = run->pass->insists ? (count + 1) / 2 : count < 3 ? 0 : (count + 2) / 4;
     struct ogi_probe probe = {.graph = og_node_graph(node), .facts = &run->facts};
     char reason[OGI_MESSAGE_SIZE];
-    TRY(ogi_explain_mismatch(&probe, &compiled->pattern, node, most_faults, reason));
+    TRY(ogi_explain_mismatch(&probe, &compiled->pattern, node, run->pass->insists, reason));
     if (*reason && run->pass->insists)
         ogi_note_decline(run, node, OGI_NEAR_MATCH, 0, "%s: %s", compiled->rule.message, reason);
     else if (*reason)

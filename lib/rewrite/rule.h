@@ -96,7 +96,6 @@ struct ogi_compiled_rule {
     struct ogi_rule rule;
     struct ogi_pattern pattern;
     struct ogi_pattern replacement; /* without chains if the rule has none */
-    int node_count;                 /* in the pattern's first variant */
 };
 
 /* Zero `compiled` first, and free it even after a failure. */

@@ -250,6 +250,11 @@ def test_near_miss(signature, body, reason):
     assert reason is None or any(reason in note.message for note in said.notes)
 
 
+def test_plain_arithmetic_is_no_near_match():
+    model = model_of(TOKENS, "a = Relu(x)  b = Mul(a, x)  c = Div(b, a)  y = Add(c, x)")
+    assert not onnxgraph.from_onnx(model).fuse(explain=True).notes
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_norms_at_any_opset_and_in_subgraphs(seed):
     is_rms = seed % 3 == 0
