@@ -38,6 +38,10 @@ static void print_help(const struct command *command, const struct option_list *
     for (size_t i = 0; i < options->count; i++) {
         const struct command_option *option = &options->items[i];
         int width = printf("  --%s %s", option->name, option->argument ? option->argument : "");
+        if (width >= HELP_COLUMN) {
+            putchar('\n');
+            width = 0;
+        }
         printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
     }
     printf("%-*sShow this help\n", HELP_COLUMN, "  -h, --help");

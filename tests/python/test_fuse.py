@@ -329,3 +329,7 @@ def test_the_command(tmp_path):
     assert "fuse-swish" not in tool("fuse", source, "--dry-run", "--skip", "fuse-swish").stdout
     assert "cannot be lowered" in tool("fuse", source, out, "--opset", 17, status=1).stderr
     assert "opset" in tool("fuse", source, out, "--opset", 0, status=1).stderr
+
+
+def test_help_keeps_a_long_option_apart_from_its_text():
+    assert "--overwrite-input-shape SHAPE\n" in tool("fuse", "--help").stdout
