@@ -139,6 +139,12 @@ SPELLINGS = [
         "s = Mul(b, hW)  y = Add(s, hB)",
         LAYER,
     ),
+    (
+        TOKENS,
+        f"{CENTRE}  q = Pow(c, f2)  {ROOT}  a = Mul(W, c)  s = Div(a, r)  y = Add(s, B)",
+        LAYER,
+    ),
+    (TOKENS, f"q = Mul(x, x)  {ROOT}  k = Reciprocal(r)  a = Mul(x, W)  y = Mul(k, a)", ROOT_MEAN),
     (TOKENS, f"{RMS}  y = Mul(W, z)", ROOT_MEAN),
     (TOKENS, f"{RMS}  {AFFINE}".replace("Reciprocal(r)", "Div(f1, r)"), f"{ROOT_MEAN} Add"),
     (TOKENS, f"q = Mul(x, x)  {ROOT}  y = Div(x, r)", ROOT_MEAN),
@@ -209,6 +215,7 @@ def test_spelling(signature, body, remaining):
 NEAR_MISSES = [
     (TOKENS, f"{STANDARD}  y = Mul(z, W61)".replace("im1", "i1"), "other axes than the last"),
     (TOKENS, f"{STANDARD}  {AFFINE}".replace("f0_01", "W"), "epsilon"),
+    (TOKENS, f"q = Mul(x, x)  {ROOT}  a = Mul(W61, x)  y = Div(a, r)", "shape of the normalized"),
     (TOKENS, f"{STANDARD}  {AFFINE}".replace("f2", "f4"), None),
     (TOKENS, f"{STANDARD}  {AFFINE}".replace("Div(c,", "Div(x,"), None),
     (TOKENS, f"{CENTRE}  q = Mul(c, x)  {ROOT}  y = Div(c, r)", None),

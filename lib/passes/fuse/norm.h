@@ -20,12 +20,14 @@ struct ogi_norm {
 
 /*
  * The rules whose matches ogi_read_norm() takes: x / sqrt(v) as PyTorch has it, with the scale
- * multiplied in early as by Flax, and multiplied out as by TensorFlow.
+ * multiplied into x first or into the root as by Flax, and multiplied out as by TensorFlow.
  */
 /* clang-format off */
 #define OGI_NORM_RULES(message, check, rewrite)                                       \
     {"Div(x:_, " OGI_ROOT ")", NULL, message, check, rewrite},                        \
     {"Mul(x:_, " OGI_INVERSE_ROOT " -> cast:Cast!?)", NULL, message, check, rewrite}, \
+    {"Div(Mul!(x:_, scale:_), " OGI_ROOT ")", NULL, message, check, rewrite},         \
+    {"Mul(Mul!(x:_, scale:_), " OGI_INVERSE_ROOT ")", NULL, message, check, rewrite}, \
     {"Mul(x:_, Mul!(" OGI_INVERSE_ROOT ", scale:_))", NULL, message, check, rewrite}, \
     {"Add(Mul!(x:_, factor:_), Sub!(bias:_, Mul!(mean:_, @factor)))", NULL, message, check, rewrite}
 /* clang-format on */
