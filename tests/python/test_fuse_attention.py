@@ -46,6 +46,10 @@ def cast(b, value, to=onnx.TensorProto.FLOAT):
     return b.node("Cast", value, to=to)
 
 
+def lowered(b, scores, axis=-1):
+    return b.node("Sub", scores, b.node("ReduceMax", scores, b.ints([axis])))
+
+
 def the_attention(model):
     assert not {"Softmax", "Einsum", "IsNaN"} & set(operators(model))
     return only(model, "Attention")
@@ -67,6 +71,12 @@ MASKINGS = {
     "filled": lambda b, x, m: softmax(b, b.node("Where", b.node("Not", m), b.number(LOWEST), x)),
     "zeroed": lambda b, x, m: b.node(
         "Where", m, softmax(b, b.node("Where", m, x, b.number(LOWEST))), b.number(0)
+    ),
+    "less the maximum": lambda b, x, m: softmax(
+        b, lowered(b, b.node("Add", additive(b, m, LOWEST), x))
+    ),
+    "less the maximum, then filled": lambda b, x, m: softmax(
+        b, b.node("Where", m, lowered(b, x), b.number(LOWEST))
     ),
     "shaped like the scores": lambda b, x, m: softmax(
         b, b.node("Where", b.node("Expand", m, b.node("Shape", x)), x, b.number(LOWEST))
@@ -268,6 +278,15 @@ def test_einsum():
     assert "q_num_heads" in attributes(the_attention(result))
 
 
+@pytest.mark.parametrize("lead", [(), ("b",), ("b", HEADS)])
+def test_einsum_with_an_ellipsis(lead):
+    b = Sketch()
+    q, k, v = (b.tensor(*lead, tokens, SIZE) for tokens in "stt")
+    weights = softmax(b, b.node("Einsum", q, k, equation="...id,...jd->...ij"))
+    context = b.node("Einsum", weights, v, equation="... i j, ... j d -> ... i d")
+    the_attention(b.fused({context: len(lead) + 2}))
+
+
 def test_channels_first():
     """As detectors and diffusion models have it: values times the transposed weights."""
     b = Sketch()
@@ -348,6 +367,14 @@ MISSES = [
     (lambda b, x: softmax(b, b.node("Max", x, b.number(0))), "clips"),
     (lambda b, x: softmax(b, b.node("Where", b.padding("t"), x, b.number(-5))), "does not fill"),
     (lambda b, x: softmax(b, b.node("Tanh", b.node("Add", x, b.tensor("t")))), "caps"),
+    (lambda b, x: softmax(b, b.node("Tanh", lowered(b, x))), "caps"),
+    (lambda b, x: softmax(b, lowered(b, x, axis=2)), "needed outside"),
+    (
+        lambda b, x: softmax(
+            b, b.node("Div", b.node("Where", b.padding("t"), x, b.number(-1e4)), b.number(4096))
+        ),
+        "weight again",
+    ),
     (lambda b, x: softmax(b, cast(b, cast(b, x, onnx.TensorProto.FLOAT16))), "rounds"),
     (lambda b, x: b.node("Mul", softmax(b, x), b.weight(HEADS, 1, 1)), "straight to a product"),
     (

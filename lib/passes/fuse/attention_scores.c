@@ -2,11 +2,14 @@
 #include "passes/fuse/attention.h"
 
 #include "ir/dtype.h"
+#include "rewrite/rule.h"
 
 #include <math.h>
 
 /* Filling scores with anything higher is no mask: it leaves them some weight. */
 static const double highest_fill = -1e4;
+/* A scale that follows the fill shrinks the scores too. */
+static const double highest_scaled_fill = -100;
 
 /* The nodes between the product and the Softmax, the last first, and where each takes the scores.
  */
@@ -46,15 +49,24 @@ og_node *const *ogi_readers_of(struct ogi_run *run, og_graph *graph, const char 
     return copy ? copy : none;
 }
 
+/* Whether a Sub takes each row's maximum off the row, which changes no Softmax. */
+static bool lowers_rows(struct ogi_run *run, const og_node *node)
+{
+    return og_node_is(node, "Sub") &&
+           ogi_match_at(run, node, "Sub(x:_, ReduceMax![axes is [-1], keepdims is 1](@x, ...))");
+}
+
 const og_node *ogi_other_reader(struct ogi_run *run, const struct ogi_inner_value *inner,
                                 const og_node *limit)
 {
     og_node *const *reader = ogi_readers_of(run, og_node_graph(inner->reader), inner->value);
     for (; *reader; reader++) {
-        /* The guard reads the weights twice. */
-        bool is_guard =
-            og_node_is(*reader, "IsNaN") && ogi_sole_reader(*reader, "Where") == inner->reader;
-        if (*reader != inner->reader && !is_guard && !og_node_is(*reader, "Shape") &&
+        /* The guard reads the weights twice, and a Sub of their maximum the scores. */
+        bool is_own = *reader == inner->reader ||
+                      (ogi_sole_reader(*reader, NULL) == inner->reader &&
+                       (og_node_is(*reader, "IsNaN") ? og_node_is(inner->reader, "Where")
+                                                     : lowers_rows(run, inner->reader)));
+        if (!is_own && !og_node_is(*reader, "Shape") &&
             (!limit || !ogi_stands_before(limit, *reader)))
             return *reader;
     }
@@ -126,6 +138,8 @@ struct progress {
     const struct ogi_fact *frame;
     og_dtype dtype;
     double capped_scale; /* 0, or the scale before a Tanh */
+    bool is_lowered;     /* by each row's maximum */
+    double fill;         /* the highest that a Where put in, as it is by now; 0 without one */
 };
 
 static bool add_step(struct ogi_run *run, struct ogi_attention *block,
@@ -142,13 +156,17 @@ static bool add_step(struct ogi_run *run, struct ogi_attention *block,
 }
 
 static bool read_scaling(struct ogi_run *run, struct ogi_attention *block,
-                         const struct progress *progress, const struct link *link)
+                         struct progress *progress, const struct link *link)
 {
     const og_node *node = link->node;
     double factor = 1;
     const char *scaled = ogi_undo_scaling(run, node, &factor);
     if (scaled && reads(node, link->port, scaled)) {
         block->scale *= factor;
+        progress->fill *= factor;
+        if (progress->fill != 0 && progress->fill > highest_scaled_fill)
+            return decline(run, block, "%s '%s' gives masked scores weight again",
+                           og_node_op_type(node), og_node_label(node));
         return !block->step_count ||
                add_step(run, block, progress,
                         (struct ogi_score_step){OGI_MULTIPLIES, .number = factor});
@@ -173,6 +191,12 @@ static bool read_link(struct ogi_run *run, struct ogi_attention *block, struct p
     struct ogi_score_step step = {0};
     if (ogi_node_is_one_of(node, OP_TYPES("Mul", "Div")))
         return read_scaling(run, block, progress, link);
+    if (lowers_rows(run, node)) {
+        progress->is_lowered = true;
+        return !block->is_regrouped ||
+               decline(run, block, "Sub '%s' is not proven to take one number off each row",
+                       og_node_label(node));
+    }
     if (ogi_node_is_one_of(node, OP_TYPES("Add", "Sum", "Sub"))) {
         step.action = og_node_is(node, "Sub") ? OGI_SUBTRACTS : OGI_ADDS;
         step.value = og_node_input(node, 1 - link->port);
@@ -182,6 +206,7 @@ static bool read_link(struct ogi_run *run, struct ogi_attention *block, struct p
         if (!number_at(run, node, 3 - link->port, &step.number) || !(step.number <= highest_fill))
             return decline(run, block, "Where '%s' does not fill with one number of -10000 or less",
                            og_node_label(node));
+        progress->fill = progress->fill != 0 ? fmax(progress->fill, step.number) : step.number;
     } else if (og_node_is(node, "Max")) {
         step.action = OGI_RAISES_TO;
         if (!number_at(run, node, 1 - link->port, &step.number) ||
@@ -190,8 +215,8 @@ static bool read_link(struct ogi_run *run, struct ogi_attention *block, struct p
         if (!block->step_count)
             return true;
     } else if (og_node_is(node, "Tanh")) {
-        if (block->step_count || progress->capped_scale != 0)
-            return decline(run, block, "Tanh '%s' caps scores that have a mask or a cap already",
+        if (block->step_count || progress->capped_scale != 0 || progress->is_lowered)
+            return decline(run, block, "Tanh '%s' caps scores that are more than scaled",
                            og_node_label(node));
         progress->capped_scale = block->scale;
         block->scale = 1;
@@ -333,19 +358,38 @@ struct equation {
     char terms[3][OGI_MAX_RANK + 1];
 };
 
-static bool read_equation(const og_node *node, struct equation *equation)
+/* Put letters of our own, which count from the end, in the place of the term's '.'. */
+static bool spell_ellipsis(char *term, int rank)
+{
+    char *dot = strchr(term, '.');
+    if (!dot)
+        return true;
+    int count = rank - ((int)strlen(term) - 1);
+    if (count < 0)
+        return false;
+    memmove(dot + count, dot + 1, strlen(dot + 1) + 1);
+    for (int i = 0; i < count; i++)
+        dot[i] = (char)(count - i);
+    return true;
+}
+
+static bool read_equation(struct ogi_run *run, const og_node *node, struct equation *equation)
 {
     *equation = (struct equation){0};
     size_t term = 0;
     for (const char *c = og_node_get_string(node, "equation", ""); *c && term < 3; c++) {
         size_t length = strlen(equation->terms[term]);
-        if (*c == '.' || length == OGI_MAX_RANK || strchr(equation->terms[term], *c))
+        c += strncmp(c, "...", 3) == 0 ? 2 : 0;
+        if (length == OGI_MAX_RANK || strchr(equation->terms[term], *c))
             return false;
         if (*c == ',' || *c == '>')
             term++;
         else if (*c != ' ' && *c != '-')
             equation->terms[term][length] = *c;
     }
+    for (size_t i = 0; i < COUNT_OF(equation->terms); i++)
+        if (!spell_ellipsis(equation->terms[i], ogi_facts_output(run->facts, node, 0)->rank))
+            return false;
     equation->rank = strlen(equation->terms[2]);
     return term == 2 && equation->rank >= 2 && strlen(equation->terms[0]) == equation->rank &&
            strlen(equation->terms[1]) == equation->rank;
@@ -387,7 +431,7 @@ static bool read_first_product(struct ogi_run *run, struct ogi_attention *block)
                order_matrices(ogi_facts_input(run->facts, node, 1),
                               !og_node_get_int(node, "transB", 0), &keys->perm);
     struct equation equation;
-    if (!read_equation(node, &equation))
+    if (!read_equation(run, node, &equation))
         return false;
     const char *scores = equation.terms[2];
     const char *tokens = scores + equation.rank - 2;
@@ -410,7 +454,7 @@ static bool read_second_product(struct ogi_run *run, struct ogi_attention *block
                order_matrices(ogi_facts_output(run->facts, node, 0), is_swapped,
                               &block->context_perm);
     struct equation equation;
-    if (!read_equation(node, &equation))
+    if (!read_equation(run, node, &equation))
         return false;
     const char *scores = equation.terms[1 - port];
     const char *tokens = scores + equation.rank - 2;
