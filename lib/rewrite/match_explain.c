@@ -223,14 +223,12 @@ static void word_gap(og_graph *graph, const struct fault *fault, char reason[OGI
         word(reason, "'%s' comes from no node, where the pattern wants %s", fault->value, wanted);
 }
 
-/* Each variant counts for itself: of a short one, any node of the right operator is a near match.
- */
-static int most_faults(const struct ogi_search_plan *plan, bool is_generous)
+static int count_nodes(const struct ogi_search_plan *plan)
 {
-    int nodes = 0;
+    int count = 0;
     for (int i = 0; i < plan->vertex_count; i++)
-        nodes += plan->vertices[i].is_node;
-    return is_generous ? (nodes + 1) / 2 : nodes < 3 ? 0 : (nodes + 2) / 4;
+        count += plan->vertices[i].is_node;
+    return count;
 }
 
 og_status ogi_explain_mismatch(struct ogi_probe *probe, const struct ogi_pattern *pattern,
@@ -244,13 +242,16 @@ og_status ogi_explain_mismatch(struct ogi_probe *probe, const struct ogi_pattern
     attempt->tries_left = MOST_TRIES;
     struct score best = {.faults = INT_MAX};
     for (const struct ogi_search_plan *plan = pattern->plans; plan; plan = plan->next) {
-        int too_many = most_faults(plan, is_generous) + 1;
+        int nodes = count_nodes(plan);
+        int too_many = 1 + (is_generous ? (nodes + 1) / 2 : nodes < 3 ? 0 : (nodes + 2) / 4);
         int bar = too_many < best.faults ? too_many : best.faults;
         attempt->plan = plan;
         attempt->best.faults = bar;
         if (ogi_operator_fits(plan->vertices[plan->root].term->operators, node))
             explore(attempt, 0, with_item(attempt, (struct score){0}, plan->root, node));
-        if (attempt->best.faults < bar)
+        /* Two nodes of three are there by chance, as those of a * b / sqrt(c) in a * b / c. */
+        bool is_chance = !is_generous && nodes == 3 && attempt->best.first.step;
+        if (attempt->best.faults < bar && !is_chance)
             best = attempt->best;
     }
     free(attempt);
