@@ -1,6 +1,8 @@
 /* Compiling a rule, and applying it to one node. */
 #include "rewrite/replacement.h"
 
+#include "ops/rule.h"
+
 og_status ogi_rule_plan(struct ogi_compiled_rule *compiled)
 {
     TRY(ogi_pattern_plan(&compiled->pattern));
@@ -87,6 +89,14 @@ bool ogi_rule_has_fired(const struct ogi_run *run, const struct ogi_compiled_rul
     return ogi_map_find(&run->ancestries, (const void *)&compiled, sizeof(void *)) != NULL;
 }
 
+bool ogi_match_is_open(const og_match *match)
+{
+    for (size_t i = 0; i < og_match_node_count(match); i++)
+        if (ogi_has_attribute_reference(og_match_nth_node(match, i)))
+            return true;
+    return false;
+}
+
 struct application {
     const struct ogi_rule *rule;
     struct ogi_site site;
@@ -99,6 +109,8 @@ static bool accept(void *context, const og_match *match)
     struct ogi_site *site = &application->site;
     application->has_matched = true;
     *site = (struct ogi_site){.run = site->run, .match = match, .node = site->node};
+    if (!site->run->pass->insists && ogi_match_is_open(match))
+        return false;
     /* A failure ends the search too. */
     return !application->rule->check || application->rule->check(site) || site->status != OG_OK;
 }

@@ -92,6 +92,9 @@ og_status ogi_site_begin(struct ogi_site *site);
 
 /* For the runner. */
 
+/* Whether a function's caller sets an attribute in the match. Our checks would read the default. */
+bool ogi_match_is_open(const og_match *match);
+
 struct ogi_compiled_rule {
     struct ogi_rule rule;
     struct ogi_pattern pattern;

@@ -127,7 +127,9 @@ static og_status visit_node(struct ogi_run *run, struct team *team, og_node *nod
         TRY(note_progress(run));
     FOR_EACH_SUBGRAPH (subgraph, node)
         TRY(visit_graph(run, team, subgraph));
-    if (og_node_is_removed(node) || (team->is_in_function && ogi_has_attribute_reference(node)))
+    /* A user's rule may pass on an attribute that a function's caller sets. */
+    if (og_node_is_removed(node) || (team->is_in_function && !team->members->pass->insists &&
+                                     ogi_has_attribute_reference(node)))
         return OG_OK;
     og_status status = offer_node(run, team, node);
     ogi_arena_free(&run->scratch);

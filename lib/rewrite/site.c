@@ -167,7 +167,7 @@ const og_match *ogi_match_at(struct ogi_run *run, const og_node *node, const cha
     const og_match *match = NULL;
     if (node && run->lapse == OG_OK)
         run->lapse = find_match(run, node, pattern, &match);
-    return run->lapse == OG_OK ? match : NULL;
+    return run->lapse == OG_OK && !ogi_match_is_open(match) ? match : NULL;
 }
 
 bool ogi_site_extend(struct ogi_site *site, const char *value, const char *pattern)

@@ -257,6 +257,14 @@ def test_near_miss(signature, body, reason):
     assert reason is None or any(reason in note.message for note in said.notes)
 
 
+def test_an_attribute_that_a_functions_caller_sets_is_not_its_default():
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 24, "local": 1]>
+        g (float[n,8] x) => (float[n,8] y) { y = local.f<b=0.1>(x) }
+        <domain: "local", opset_import: ["": 24]>
+        f <b> (v) => (w) { g = HardSigmoid<alpha=0.16666667, beta: float = @b>(v)  w = Mul(v, g) }""")
+    assert not fused(model)[1]
+
+
 def test_plain_arithmetic_is_no_near_match():
     model = model_of(TOKENS, "a = Relu(x)  b = Mul(a, x)  c = Div(b, a)  y = Add(c, x)")
     assert not onnxgraph.from_onnx(model).fuse(explain=True).notes

@@ -237,6 +237,15 @@ def test_rules_enter_subgraphs_and_functions(bench):
     assert_close(run_model(model, {"x": X, "c": np.array(True)}), {"y": X**4})
 
 
+def test_a_rule_passes_on_what_a_functions_caller_sets(bench):
+    bench.put("""g (float[2,4] x) => (float[2,4] y) { y = local.f<slope=0.5>(x) }
+        <domain: "local", opset_import: ["": 17]>
+        f <slope> (v) => (w) { w = LeakyRelu<alpha: float = @slope>(v) }""")
+    assert "matches nothing" in bench.call("LeakyRelu[alpha is 0.01] => Relu").stderr
+    model = bench.keeps("n:LeakyRelu(x:_) => LeakyRelu[alpha=@n](Identity(@x))")
+    assert [node.op_type for node in model.functions[0].node] == ["Identity", "LeakyRelu"]
+
+
 def test_no_match_is_said_with_a_hint_and_explained(bench):
     bench.put(POWER)
     assert "matches nothing" in bench.call("Relu => Abs").stderr
