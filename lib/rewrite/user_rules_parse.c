@@ -48,6 +48,12 @@ static og_status require_operator(void *context, const struct ogi_pattern_term *
         return OG_OK;
     struct ogi_complaint complaint;
     ogi_explain_absence(name->domain, name->op_type, og_newest_opset(name->domain), &complaint);
+    bool has_suggestion = strchr(complaint.message, '?');
+    if (!term->has_operands && !has_suggestion && *name->op_type >= 'a' && *name->op_type <= 'z')
+        return ogi_pattern_fail(
+            context, name->offset, OG_ERROR_ARGUMENT,
+            "'%s' is not an operator; a value is labelled as %s:_, and used as @%s", name->op_type,
+            name->op_type, name->op_type);
     return ogi_pattern_fail(context, name->offset, OG_ERROR_ARGUMENT, "'%s' %s", name->op_type,
                             complaint.message);
 }

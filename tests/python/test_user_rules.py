@@ -255,6 +255,11 @@ def test_no_match_is_said_with_a_hint_and_explained(bench):
     assert "'two'" in result.stdout + result.stderr
 
 
+def test_a_bare_name_for_a_value_is_shown_its_spelling(bench):
+    assert "x:_, and used as @x" in bench.put(RELU).call("Relu(x) => Neg(x)", status=2).stderr
+    assert "did you mean 'Gelu'" in bench.call("Relu => gelu", status=2).stderr
+
+
 def test_a_dry_run_reports_and_writes_nothing(bench):
     bench.put(POWER).call(SQUARE, flags=["--dry-run"])
     (rewrite,) = report("rewrite", bench.source, "--rule", SQUARE, "--dry-run")["rewrites"]
