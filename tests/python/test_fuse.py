@@ -261,7 +261,8 @@ def test_an_attribute_that_a_functions_caller_sets_is_not_its_default():
     model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 24, "local": 1]>
         g (float[n,8] x) => (float[n,8] y) { y = local.f<b=0.1>(x) }
         <domain: "local", opset_import: ["": 24]>
-        f <b> (v) => (w) { g = HardSigmoid<alpha=0.16666667, beta: float = @b>(v)  w = Mul(v, g) }""")
+        f <b> (v) => (w) {
+            g = HardSigmoid<alpha=0.16666667, beta: float = @b>(v)  w = Mul(v, g) }""")
     assert not fused(model)[1]
 
 
