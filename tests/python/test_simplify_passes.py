@@ -213,6 +213,13 @@ EXAMPLES = [
         "ReduceSum",
     ),
     ("merge-reshapes", CUBE, "a = ReduceSum<keepdims=0>(x, i1)  y = Unsqueeze(a, i2)", None),
+    (
+        "merge-reshapes",
+        CUBE,
+        "a = ReduceSum<keepdims=0>(x, i2)  y = Reshape(a, i0_0_1)",
+        "ReduceSum",
+    ),
+    ("merge-reshapes", CUBE, "a = ReduceSum<keepdims=0>(x, i2)  y = Reshape(a, i0_1_4)", None),
     ("merge-reshapes", CUBE, "a = Flatten(x)  y = Reshape(a, im1_3_8)", "Reshape"),
     ("merge-reshapes", CUBE, "a = Reshape(x, im1_2_12)  y = Reshape(a, i0_0_12)", "Reshape"),
     (

@@ -87,6 +87,20 @@ static bool restores_axes(struct ogi_site *site)
            get_unit_axes(site->run, site->node, &added) && dropped == added;
 }
 
+static bool restores_shape(struct ogi_site *site)
+{
+    const og_node *reduce = ogi_site_node(site, "reduce");
+    const struct ogi_fact *whole = ogi_facts_input(site->run->facts, reduce, 0);
+    const struct ogi_fact *result = ogi_facts_output(site->run->facts, site->node, 0);
+    uint64_t dropped;
+    bool restores = whole->rank >= 0 && result->rank == whole->rank &&
+                    get_unit_axes(site->run, reduce, &dropped);
+    for (int axis = 0; restores && axis < whole->rank; axis++)
+        restores = ogi_dim_equal(result->dims[axis],
+                                 dropped >> axis & 1 ? ogi_dim_of(1) : whole->dims[axis]);
+    return restores;
+}
+
 static void keep_axes(struct ogi_site *site)
 {
     og_node *reduce = ogi_site_node(site, "reduce");
@@ -98,10 +112,13 @@ static void keep_axes(struct ogi_site *site)
                     og_node_label(reduce));
 }
 
+#define REDUCTION                                                                           \
+    "reduce:ReduceL1|ReduceL2|ReduceLogSum|ReduceLogSumExp|ReduceMax|ReduceMean|ReduceMin|" \
+    "ReduceProd|ReduceSum|ReduceSumSquare![keepdims is 0]"
+
 static const struct ogi_rule rules[] = {
-    {"Unsqueeze(reduce:ReduceL1|ReduceL2|ReduceLogSum|ReduceLogSumExp|ReduceMax|ReduceMean|"
-     "ReduceMin|ReduceProd|ReduceSum|ReduceSumSquare![keepdims is 0], ...)",
-     .check = restores_axes, .rewrite = keep_axes},
+    {"Unsqueeze(" REDUCTION ", ...)", .check = restores_axes, .rewrite = keep_axes},
+    {"Reshape(" REDUCTION ", _)", .check = restores_shape, .rewrite = keep_axes},
     {0},
 };
 
