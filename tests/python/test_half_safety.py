@@ -48,6 +48,10 @@ NORM = "float two = {2}, float one = {1}, float e = {1e-6}"
 RMS = "p = Pow(x, two)  v = ReduceMean<axes=[-1]>(p)  s = Add(v, e)  r = Sqrt(s)"
 RMS_FUNCTION = """<domain: "local", opset_import: ["": 17]> norm (x) => (n) {
     p = Mul(x, x)  v = ReduceMean<axes=[-1]>(p)  r = Sqrt(v)  n = Div(x, r) }"""
+LOG_FUNCTIONS = """<domain: "local", opset_import: ["": 17]> log <e> (x) => (n) {
+    k = Constant<value_float: float = @e>()  s = Add(x, k)  n = Log(s) }
+    <domain: "local", opset_import: ["local": 1]> outer <least> (x) => (n) {
+    n = local.log<e: float = @least>(x) }"""
 LOUD_X = {"x": LOUD}
 X = "float[2,16] x"
 FRAGILE = {
@@ -72,6 +76,34 @@ FRAGILE = {
         LOUD_X,
     ),
     "norm in a function": (projected(17, X, "", "n = local.norm(x)", RMS_FUNCTION), LOUD_X),
+    "square of two copies": (
+        projected(
+            17,
+            X,
+            "",
+            """a = Cast<to=1>(x)  b = Identity(x)  p = Mul(a, b)  v = ReduceMean<axes=[-1]>(p)
+            r = Sqrt(v)  n = Div(x, r)""",
+        ),
+        LOUD_X,
+    ),
+    "einsum of squares": (
+        projected(17, X, "", 's = Einsum<equation="ij,ij->j">(x, x)  r = Sqrt(s)  n = Div(x, r)'),
+        LOUD_X,
+    ),
+    "pooled squares": (
+        projected(
+            17,
+            X,
+            "int64[1] a = {0}",
+            """p = Mul(x, x)  u = Unsqueeze(p, a)  m = AveragePool<kernel_shape=[16]>(u)
+            v = Squeeze(m, a)  r = Sqrt(v)  n = Div(x, r)""",
+        ),
+        LOUD_X,
+    ),
+    "constant that a caller sets": (
+        projected(17, X, "", "h = Relu(x)  n = local.outer<least=1e-12>(h)", LOG_FUNCTIONS),
+        {"x": QUIET},
+    ),
     "norm in a branch": (
         projected(
             17,

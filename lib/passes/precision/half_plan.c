@@ -129,6 +129,9 @@ static og_status plan_node(struct ogi_half_planner *planner, struct ogi_half_sco
     bool is_kept = scope->is_kept || ogi_is_kept(&planner->keep, node);
     if (og_node_is(node, "Constant") && output) {
         TRY(note_constant(planner, output));
+        const struct ogi_magnitude *setting = ogi_setting_of(scope, og_node_attr(node, 0));
+        if (setting)
+            output->magnitude = *setting;
         if (is_kept) {
             output->constant = NULL;
             output->made = OGI_SINGLE;

@@ -12,7 +12,8 @@ enum {
 bool ogi_is_light(const og_node *node)
 {
     return ogi_node_has_trait(node, OGI_ELEMENTWISE | OGI_BROADCASTS | OGI_MOVES | OGI_SUMS) ||
-           ogi_node_is_one_of(node, OP_TYPES("ReduceMax", "ReduceMin", "Resize", "CastLike"));
+           ogi_node_is_one_of(
+               node, OP_TYPES("AveragePool", "ReduceMax", "ReduceMin", "Resize", "CastLike"));
 }
 
 bool ogi_is_bounded(const og_node *node)
@@ -32,11 +33,24 @@ double ogi_exponent(const og_node *node)
     return is_known ? exponent : NAN;
 }
 
+/* Exporters write a Cast for each use of a value, even one that changes nothing. */
+static const char *origin_of(const og_node *node, size_t port)
+{
+    const og_node *copier = ogi_producer(node, port, NULL);
+    for (int hops = 0; hops < STATISTIC_REACH &&
+                       ogi_node_is_one_of(copier, OP_TYPES("Cast", "CastLike", "Identity"));
+         hops++) {
+        node = copier;
+        port = 0;
+        copier = ogi_producer(node, port, NULL);
+    }
+    return ogi_has_input(node, port) ? og_node_input(node, port) : "";
+}
+
 bool ogi_is_power(const og_node *node)
 {
-    if (og_node_is(node, "Mul"))
-        return ogi_has_input(node, 1) &&
-               strcmp(og_node_input(node, 0), og_node_input(node, 1)) == 0;
+    if (og_node_is(node, "Mul") || og_node_is(node, "Einsum"))
+        return ogi_has_input(node, 1) && strcmp(origin_of(node, 0), origin_of(node, 1)) == 0;
     return og_node_is(node, "Pow") && !(ogi_exponent(node) <= 1);
 }
 
@@ -97,8 +111,9 @@ static bool takes_statistic(const og_node *node, size_t port)
     if (og_node_is(node, "Add"))
         return ogi_is_power(ogi_producer(node, 0, NULL)) &&
                ogi_is_power(ogi_producer(node, 1, NULL));
-    return port == 0 && (ogi_node_has_trait(node, OGI_SUMS) || ogi_exponent(node) < 1 ||
-                         ogi_node_is_one_of(node, OP_TYPES("Sqrt", "Reciprocal", "Log")));
+    return port == 0 &&
+           (ogi_node_has_trait(node, OGI_SUMS) || ogi_exponent(node) < 1 ||
+            ogi_node_is_one_of(node, OP_TYPES("AveragePool", "Sqrt", "Reciprocal", "Log")));
 }
 
 /* What the node means for an input, given what lies ahead of its outputs. */

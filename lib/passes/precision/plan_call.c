@@ -1,9 +1,12 @@
 /* A function's body suits many types, so a call gets a copy that is planned for its inputs. */
 #include "passes/precision/planner.h"
 
+#include <math.h>
+
 typedef struct ogi_planned_value planned_value;
 
-/* All that a body's plan depends on, of one input. It is hashed, so it has no padding. */
+/* All that a body's plan depends on, of one input or attribute. It is hashed, so it has no padding.
+ */
 struct argument {
     struct ogi_magnitude magnitude;
     og_dtype dtype;
@@ -81,18 +84,79 @@ static struct argument argument_of(const planned_value *value, og_dtype half)
     return argument;
 }
 
+const struct ogi_magnitude *ogi_setting_of(const struct ogi_half_scope *scope, const og_attr *attr)
+{
+    const union ogi_word *word = scope->settings && attr && *og_attr_reference(attr)
+                                     ? ogi_map_find_text(scope->settings, og_attr_reference(attr))
+                                     : NULL;
+    return word ? word->pointer : NULL;
+}
+
+static og_status measure_attr(struct ogi_magnitude *magnitude, const og_attr *attr)
+{
+    if (og_attr_get_kind(attr) == OG_ATTR_TENSOR)
+        return ogi_measure_constant(magnitude, og_attr_tensor(attr, 0));
+    size_t count = 0;
+    const float *numbers = og_attr_floats(attr, &count);
+    *magnitude = (struct ogi_magnitude){.is_fixed = true, .count = count};
+    struct ogi_extent *extent = &magnitude->extent;
+    for (size_t i = 0; i < count; i++) {
+        float size = fabsf(numbers[i]);
+        if (!isfinite(size) || size == 0)
+            continue;
+        extent->smallest = extent->largest > 0 ? fminf(extent->smallest, size) : size;
+        extent->largest = fmaxf(extent->largest, size);
+        extent->lowest = fminf(extent->lowest, numbers[i]);
+    }
+    return OG_OK;
+}
+
+/* A Constant of the body may take its value from the call, as the epsilon of a norm does. */
+static og_status read_settings(const struct ogi_half_scope *scope, const og_node *call,
+                               og_dtype half, struct argument *settings)
+{
+    const og_graph *function = og_node_function(call);
+    for (size_t index = 0; index < og_function_attr_count(function); index++) {
+        const og_attr *fallback = og_function_attr(function, index);
+        const og_attr *given = og_node_get_attr(call, og_attr_name(fallback));
+        const struct ogi_magnitude *handed_on = ogi_setting_of(scope, given);
+        planned_value value = {.dtype = OG_FLOAT};
+        if (handed_on && handed_on->count)
+            value.magnitude = *handed_on;
+        else
+            TRY(measure_attr(&value.magnitude, given && !handed_on ? given : fallback));
+        settings[index] = argument_of(&value, half);
+    }
+    return OG_OK;
+}
+
+static og_status name_settings(struct ogi_map *names, const og_graph *function,
+                               struct argument *settings)
+{
+    for (size_t index = 0; index < og_function_attr_count(function); index++) {
+        union ogi_word *word =
+            ogi_map_put_text(names, og_attr_name(og_function_attr(function, index)));
+        if (!word)
+            return OG_ERROR_MEMORY;
+        word->pointer = &settings[index].magnitude;
+    }
+    return OG_OK;
+}
+
 static og_status specialize(struct ogi_half_planner *planner, const struct ogi_half_scope *scope,
                             const og_node *call, struct ogi_planned_function **result)
 {
     og_graph *original = og_node_function(call);
-    size_t count = og_graph_declaration_count(original, OG_INPUT);
+    size_t inputs = og_graph_declaration_count(original, OG_INPUT);
+    size_t count = inputs + og_function_attr_count(original);
     size_t size = count * sizeof(struct argument) + sizeof(og_graph *);
     struct argument *arguments = ogi_arena_alloc(&planner->plan->arena, size);
     if (!arguments)
         return OG_ERROR_MEMORY;
-    for (size_t index = 0; index < count; index++)
+    for (size_t index = 0; index < inputs; index++)
         arguments[index] =
             argument_of(ogi_find_planned(scope, og_node_input(call, index)), planner->plan->dtype);
+    TRY(read_settings(scope, call, planner->plan->dtype, arguments + inputs));
     memcpy(arguments + count, (const void *)&original, sizeof(og_graph *));
     union ogi_word *word = ogi_map_put(&planner->functions, arguments, size);
     if (!word)
@@ -111,15 +175,18 @@ static og_status specialize(struct ogi_half_planner *planner, const struct ogi_h
     if (!function->copy)
         return ogi_last_failure();
     TRY(og_graph_sort(function->copy));
-    TRY(VECTOR_PUSH(planner->plan->functions, function));
-    struct ogi_map outlooks = {0};
-    struct ogi_half_scope body = {.graph = function->copy, .outlooks = &outlooks};
+    struct ogi_map outlooks = {0}, settings = {0};
+    struct ogi_half_scope body = {
+        .graph = function->copy, .outlooks = &outlooks, .settings = &settings};
     og_status status = ogi_look_ahead(&outlooks, body.graph);
+    if (status == OG_OK)
+        status = name_settings(&settings, original, arguments + inputs);
     if (status == OG_OK)
         status = plan_body(planner, function, &body, arguments);
     ogi_map_free(&outlooks);
+    ogi_map_free(&settings);
     ogi_map_free(&body.values);
-    return status;
+    return status == OG_OK ? VECTOR_PUSH(planner->plan->functions, function) : status;
 }
 
 og_status ogi_plan_call(struct ogi_half_planner *planner, struct ogi_half_scope *scope,

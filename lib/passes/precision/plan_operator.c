@@ -232,7 +232,11 @@ static og_status plan_subgraphs(struct ogi_half_planner *planner,
     og_status status = OG_OK;
     bool is_hazard = verdict->hazard;
     FOR_EACH_SUBGRAPH (subgraph, node) {
-        struct ogi_half_scope inner = {subgraph, scope, scope->outlooks, is_kept || is_hazard, {0}};
+        struct ogi_half_scope inner = {.graph = subgraph,
+                                       .outer = scope,
+                                       .outlooks = scope->outlooks,
+                                       .is_kept = is_kept || is_hazard,
+                                       .settings = scope->settings};
         if (status == OG_OK)
             status =
                 ogi_plan_sources(planner, &inner, converts && !is_hazard ? OGI_HALF : OGI_SINGLE);

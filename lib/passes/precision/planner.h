@@ -20,6 +20,7 @@ struct ogi_half_scope {
     const struct ogi_map *outlooks; /* of the main graph or function */
     bool is_kept;                   /* with the node that owns it */
     struct ogi_map values;
+    const struct ogi_map *settings; /* of a function's body: see ogi_setting_of() */
 };
 
 /* OG_UNDEFINED if it is unknown, or no tensor. */
@@ -44,6 +45,8 @@ og_status ogi_plan_nodes(struct ogi_half_planner *planner, struct ogi_half_scope
 /* Have a graph give an output, which may be NULL, in this precision. */
 void ogi_plan_output(struct ogi_planned_value *value, enum ogi_precision precision);
 
+/* What is known of the numbers that a call gives for a reference; NULL if it is none. */
+const struct ogi_magnitude *ogi_setting_of(const struct ogi_half_scope *scope, const og_attr *attr);
 og_status ogi_plan_call(struct ogi_half_planner *planner, struct ogi_half_scope *scope,
                         og_node *node);
 og_status ogi_plan_operator(struct ogi_half_planner *planner, struct ogi_half_scope *scope,

@@ -175,6 +175,22 @@ static void replace_functions(og_model *model, const struct ogi_half_plan *plan)
     point_calls_at_copies(plan);
 }
 
+/* The copies were made callers first, but onnx.reference knows only the functions before one. */
+static og_status put_callees_first(og_model *model, const struct ogi_half_plan *plan)
+{
+    og_status status = OG_OK;
+    for (size_t index = 0; status == OG_OK && index < plan->functions.count; index++) {
+        og_graph *copy = plan->functions.items[index]->copy;
+        og_model *elsewhere = og_model_new(0);
+        const og_graph *parked = elsewhere ? og_model_copy_function(elsewhere, copy) : NULL;
+        status = parked ? og_model_remove_function(model, copy) : ogi_last_failure();
+        if (status == OG_OK && !og_model_copy_function(model, parked))
+            status = ogi_last_failure();
+        og_model_free(elsewhere);
+    }
+    return status;
+}
+
 /* A body that only called other functions may now hold a Cast, and so may the main graph. */
 static void import_default_domain(og_model *model, const struct ogi_half_plan *plan)
 {
@@ -197,6 +213,7 @@ static og_status carry_out(struct edit *edit, const struct ogi_half_plan *plan)
     import_default_domain(edit->run->model, plan);
     if (plan->functions.count > 0)
         replace_functions(edit->run->model, plan);
+    ogi_rewrite_check(edit->run, put_callees_first(edit->run->model, plan));
     return OG_OK;
 }
 
