@@ -26,6 +26,7 @@ from converted_models import runtime_models
 from real_models import Feeds, RealModel
 
 TOLERANCE = 1e-4
+TIE_SHARE = 1e-3
 # Run only by name: the last bit of its input changes its output by more than the output's size.
 ERRATIC = {"Kokoro-82M"}
 
@@ -94,6 +95,38 @@ def allowance(source: Path, feeds: list[Feeds], expected: Outputs, real: Outputs
     return max(noise if np.isfinite(noise) else 0, largest_error(real, expected) if real else 0)
 
 
+def values_of(model: onnx.ModelProto, names: list[str], feeds: Feeds, path: Path) -> Outputs:
+    del model.graph.output[:]
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    onnx.save(model, path)
+    return outputs_of(path, [feeds])
+
+
+def agrees_node_by_node(source: Path, target: Path, feeds: Feeds) -> bool:
+    """Whether, given the original's inputs, each node's levels are off only at the rare tie.
+
+    One such level can grow on its way through a network, to as much as quantizing does.
+    """
+    before, after, probe = onnx.load(source), onnx.load(target), target.with_name("probe.onnx")
+    made = {name for node in after.graph.node for name in node.output if name}
+    names = [name for node in before.graph.node for name in node.output if name in made]
+    expected = values_of(before, names, feeds, probe)
+    given = {f"given {name}": value for name, value in zip(names, expected, strict=True)}
+    for node in after.graph.node:
+        node.input[:] = [f"given {x}" if f"given {x}" in given else x for x in node.input]
+    for name, value in given.items():
+        dtype = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+        after.graph.input.append(onnx.helper.make_tensor_value_info(name, dtype, value.shape))
+    for ours, theirs in zip(values_of(after, names, feeds | given, probe), expected, strict=True):
+        if theirs.dtype in (np.int8, np.uint8):
+            gaps = np.abs(ours.astype(np.int32) - theirs)
+            if gaps.max(initial=0) > 1 or gaps.sum() > max(1, TIE_SHARE * gaps.size):
+                return False
+        elif theirs.size and largest_error([ours], [theirs]) > TOLERANCE:
+            return False
+    return True
+
+
 def measure(tool: Path, model: RealModel, tallies: dict[str, Tally]) -> None:
     feeds = [model.feeds(0), model.feeds(1)]
     real = outputs_of(model.path(), feeds)
@@ -117,7 +150,10 @@ def measure(tool: Path, model: RealModel, tallies: dict[str, Tally]) -> None:
                     bound = allowance(source, feeds, expected, real if is_quantized else None)
                     note += f" (allowed {bound:.0e})"
                     passed = tally.beyond if np.isfinite(bound) else tally.unbounded
-                    (passed if error < bound else tally.failed).append(model.name)
+                    holds = error < bound or (
+                        is_quantized and all(agrees_node_by_node(source, target, f) for f in feeds)
+                    )
+                    (passed if holds else tally.failed).append(model.name)
             except Exception as failure:
                 note = str(failure)[:1000]
                 tally.failed.append(model.name)
