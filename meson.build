@@ -6,12 +6,24 @@ project('onnxgraph', 'c',
 )
 
 cc = meson.get_compiler('c')
+if cc.get_argument_syntax() == 'msvc'
+  error('Build with gcc or clang; on Windows, those of MinGW-w64. Visual Studio can use the DLL.')
+endif
 add_project_arguments(
   '-D_FILE_OFFSET_BITS=64',
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wvla'),
   language: 'c',
 )
-m_dep = [cc.find_library('m', required: false), dependency('threads')]
+
+is_windows = host_machine.system() == 'windows'
+is_macos = host_machine.system() == 'darwin'
+if is_windows
+  # So that numbers print and structs pack as they do elsewhere.
+  add_project_arguments('-D__USE_MINGW_ANSI_STDIO=1', '-mno-ms-bitfields', language: 'c')
+  m_dep = []
+else
+  m_dep = [cc.find_library('m', required: false), dependency('threads')]
+endif
 
 subdir('include')
 subdir('lib')

@@ -2,13 +2,14 @@
  * List the nodes of T2T-ViT's performer attention, for the --keep_dtype file of Ascend's compiler.
  * Does the job of t2t_gen_cfg.py in Ascend's ModelZoo-PyTorch.
  */
+#include "same_file.h"
+
 #include <onnxgraph/onnxgraph.h>
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const char usage[] = "usage: t2t-gen-cfg ONNX_FILE CFG_FILE\n";
 static const char help[] =
@@ -70,7 +71,7 @@ static bool write_names(og_graph *regions, const char *path)
             return fail("a node to list has no name, or one with a line break");
     }
 
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen(path, "wb");
     if (file) {
         for (int64_t i = 0; (node = og_graph_get_nth_node(regions, NULL, i)); i++) {
             bool repeated = og_graph_get_node(regions, og_node_name(node)) != node;
@@ -102,14 +103,6 @@ static bool generate(og_graph *graph, const char *path)
     free(starts);
     free(ends);
     return done;
-}
-
-static bool is_same_file(const char *path, const char *other_path)
-{
-    struct stat file;
-    struct stat other;
-    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && S_ISREG(file.st_mode) &&
-           file.st_dev == other.st_dev && file.st_ino == other.st_ino;
 }
 
 int main(int argc, char **argv)

@@ -20,8 +20,10 @@ on_files() {
 }
 
 tidy() {
-    on_files '*.c' -n 4 -P "$(nproc)" clang-tidy -p "$folder" --quiet \
-        --extra-arg-before="-I$PWD/include" --extra-arg-before=-Wno-unknown-warning-option 2>&1 |
+    # The files for Windows need its headers.
+    git ls-files -z --cached --others --exclude-standard -- '*.c' ':!*windows*' |
+        xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$folder" --quiet \
+            --extra-arg-before="-I$PWD/include" --extra-arg-before=-Wno-unknown-warning-option 2>&1 |
         sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

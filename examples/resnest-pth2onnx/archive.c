@@ -221,13 +221,7 @@ static bool read_zipped_pickle(struct archive *archive, struct problem *problem)
         return false;
     /* Values take far more room than their pickle, so it may not expand as other data may. */
     bool done = size <= archive->file_size || FAIL(problem, "data.pkl is larger than the file");
-    FILE *stream = done ? fmemopen(bytes, size + 1, "rb") : NULL;
-    if (stream) {
-        done = pickle_read(&archive->pickle, stream, size, problem);
-        (void)fclose(stream);
-    } else if (done) {
-        done = FAIL(problem, "out of memory");
-    }
+    done = done && pickle_read(&archive->pickle, NULL, bytes, size, problem);
     free(bytes);
     return done;
 }
@@ -265,7 +259,7 @@ static bool read_next_pickle(struct archive *archive, struct pickle *pickle,
 {
     pickle_free(pickle);
     uint64_t position = (uint64_t)ftello(archive->file);
-    return pickle_read(pickle, archive->file, archive->file_size - position, problem);
+    return pickle_read(pickle, archive->file, NULL, archive->file_size - position, problem);
 }
 
 /* Storages follow the list of their keys, each after its count. */

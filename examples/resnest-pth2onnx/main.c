@@ -4,6 +4,7 @@
  */
 #define _POSIX_C_SOURCE 200809L
 
+#include "../same_file.h"
 #include "network.h"
 
 #include <ctype.h>
@@ -56,14 +57,12 @@ static bool parse_size(const char *text, struct request *request)
 static FILE *open_source(const struct request *request, struct problem *problem)
 {
     struct stat source;
-    struct stat target;
     FILE *file = NULL;
     bool exists = stat(request->source, &source) == 0;
     if (exists && !S_ISREG(source.st_mode))
         problem_set(problem, "it is %s",
                     S_ISDIR(source.st_mode) ? "a folder" : "not a regular file");
-    else if (exists && stat(request->target, &target) == 0 && source.st_dev == target.st_dev &&
-             source.st_ino == target.st_ino)
+    else if (is_same_file(request->source, request->target))
         problem_set(problem, "it is also the target, and would be lost");
     else if (file = fopen(request->source, "rb"), !file)
         problem_set(problem, "%s", strerror(errno));

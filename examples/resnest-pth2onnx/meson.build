@@ -8,6 +8,6 @@ checkpoint_reader_dep = declare_dependency(
 )
 
 executable('resnest-pth2onnx', 'main.c', 'network.c',
-  dependencies: [checkpoint_reader_dep, onnxgraph_static_dep, m_dep],
+  dependencies: [checkpoint_reader_dep, onnxgraph_static_dep, m_dep, program_dep],
   install: true,
 )

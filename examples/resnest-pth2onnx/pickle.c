@@ -100,6 +100,7 @@ struct machine {
     struct pickle *pickle;
     struct problem *problem;
     FILE *file;
+    const unsigned char *memory;
     uint64_t size;
     uint64_t position;
     struct value stack; /* a list in which NULL is a mark */
@@ -154,7 +155,11 @@ static bool out_of_memory(struct machine *machine)
 
 static bool read_bytes(struct machine *machine, void *bytes, size_t size)
 {
-    if (size > machine->size - machine->position || fread(bytes, 1, size, machine->file) != size)
+    if (size > machine->size - machine->position)
+        return truncated(machine);
+    if (!machine->file)
+        memcpy(bytes, machine->memory + machine->position, size);
+    else if (fread(bytes, 1, size, machine->file) != size)
         return truncated(machine);
     machine->position += size;
     return true;
@@ -533,9 +538,11 @@ static bool execute(struct machine *machine, enum opcode opcode, uint64_t operan
     return damaged(machine, "the opcode is not one of protocols 2 to 5");
 }
 
-bool pickle_read(struct pickle *pickle, FILE *file, uint64_t size, struct problem *problem)
+bool pickle_read(struct pickle *pickle, FILE *file, const unsigned char *memory, uint64_t size,
+                 struct problem *problem)
 {
-    struct machine machine = {.pickle = pickle, .problem = problem, .file = file, .size = size};
+    struct machine machine = {
+        .pickle = pickle, .problem = problem, .file = file, .memory = memory, .size = size};
     bool healthy = true;
     while (healthy && !pickle->root) {
         uint64_t opcode = 0;

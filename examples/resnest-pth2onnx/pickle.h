@@ -53,8 +53,12 @@ struct pickle {
     struct value *newest;
 };
 
-/* Read one pickle of at most `size` bytes into a zeroed struct. Free it after a failure too. */
-bool pickle_read(struct pickle *pickle, FILE *file, uint64_t size, struct problem *problem);
+/*
+ * Read one pickle of at most `size` bytes, from `file` or else from `memory`, into a zeroed struct.
+ * Free it after a failure too.
+ */
+bool pickle_read(struct pickle *pickle, FILE *file, const unsigned char *memory, uint64_t size,
+                 struct problem *problem);
 void pickle_free(struct pickle *pickle);
 
 /* These take NULL and values of any kind, and then give false or NULL. */

@@ -6,7 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+/* On Windows, define OG_STATIC to link the static library. */
+#if defined(_WIN32) && defined(OG_BUILDING)
+#define OG_API __declspec(dllexport)
+#elif defined(_WIN32) && !defined(OG_STATIC)
+#define OG_API __declspec(dllimport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define OG_API __attribute__((visibility("default")))
 #else
 #define OG_API

@@ -76,7 +76,8 @@ void ogi_set_system_error(int error_number, const char *format, ...)
     va_start(arguments, format);
     ogi_format_message(what, format, arguments);
     va_end(arguments);
-    ogi_set_error(OG_ERROR_IO, "%s: %s", what, ogi_system_error(error_number, cause, sizeof cause));
+    ogi_set_error(error_number == ENOMEM ? OG_ERROR_MEMORY : OG_ERROR_IO, "%s: %s", what,
+                  ogi_system_error(error_number, cause, sizeof cause));
 }
 
 og_status ogi_fail_within(const char *format, ...)

@@ -2,11 +2,12 @@
 #ifndef OGI_BASE_ERROR_H
 #define OGI_BASE_ERROR_H
 
+#include "base/compiler.h"
+
 #include <onnxgraph/common.h>
 
+#include <errno.h>
 #include <stdarg.h>
-
-#define OGI_PRINTF(string, first) __attribute__((format(printf, string, first)))
 
 enum {
     OGI_MESSAGE_SIZE = 1024
@@ -33,8 +34,9 @@ void ogi_set_error(og_status status, const char *format, ...) OGI_PRINTF(2, 3);
 #define ogi_fail(status, ...) (ogi_set_error(status, __VA_ARGS__), (og_status)(status))
 
 /* The same for a failed system call; the text of `error_number` is appended. */
-#define ogi_fail_system(error_number, ...) \
-    (ogi_set_system_error(error_number, __VA_ARGS__), (og_status)OG_ERROR_IO)
+#define ogi_fail_system(error_number, ...)            \
+    (ogi_set_system_error(error_number, __VA_ARGS__), \
+     (og_status)((error_number) == ENOMEM ? OG_ERROR_MEMORY : OG_ERROR_IO))
 void ogi_set_system_error(int error_number, const char *format, ...) OGI_PRINTF(2, 3);
 
 /* Put a place in front of the last failure's message, and return its status. */

@@ -13,7 +13,8 @@
 enum {
     OGI_HUGE_PAGE = 2 << 20,
     OGI_FILE_BLOCK = 4096,
-    OGI_MOST_THREADS = 8
+    OGI_MOST_THREADS = 8,
+    OGI_THREAD_STACK = 1 << 20 /* some C libraries give far less by default */
 };
 
 /* Zeroed memory, in huge pages if it is large. NULL with OG_ERROR_MEMORY. */
@@ -62,6 +63,8 @@ static inline bool ogi_same_file(const struct ogi_file_info *a, const struct ogi
 
 int ogi_path_info(const char *path, bool follow_link, struct ogi_file_info *info);
 int ogi_file_info(int fd, struct ogi_file_info *info);
+/* The same for a file that has stayed open since `info` was filled, which may be quicker. */
+int ogi_file_refresh(int fd, struct ogi_file_info *info);
 
 /* The absolute path with no links in it, to free. */
 int ogi_path_resolve(const char *path, char **resolved);

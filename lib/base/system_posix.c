@@ -156,9 +156,6 @@ static void *run_member(void *argument)
 
 void ogi_run_threads(size_t count, ogi_work_fn *work, void *context)
 {
-    enum {
-        STACK_SIZE = 1 << 20 /* some C libraries give far less by default */
-    };
     struct ogi_crew crew = {PTHREAD_MUTEX_INITIALIZER, work, context};
     struct crew_member members[OGI_MOST_THREADS];
     size_t started = 1;
@@ -166,7 +163,7 @@ void ogi_run_threads(size_t count, ogi_work_fn *work, void *context)
     if (count > 1 && pthread_attr_init(&attributes) == 0) {
         sigset_t all, before;
         sigfillset(&all);
-        pthread_attr_setstacksize(&attributes, STACK_SIZE);
+        pthread_attr_setstacksize(&attributes, OGI_THREAD_STACK);
         pthread_sigmask(SIG_BLOCK, &all, &before);
         for (; started < count && started < OGI_MOST_THREADS; started++) {
             struct crew_member *member = &members[started];
@@ -222,6 +219,11 @@ int ogi_file_info(int fd, struct ogi_file_info *info)
 {
     struct stat status;
     return convert_info(fstat(fd, &status), &status, info);
+}
+
+int ogi_file_refresh(int fd, struct ogi_file_info *info)
+{
+    return ogi_file_info(fd, info);
 }
 
 int ogi_path_resolve(const char *path, char **resolved)

@@ -2,6 +2,7 @@
 #include "base/suggest.h"
 #include "command.h"
 #include "handover.h"
+#include "platform/platform.h"
 #include "support/fail.h"
 
 #include <errno.h>
@@ -96,6 +97,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    set_up_streams();
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         fail("cannot write to standard output: %s", strerror(errno));

@@ -2,8 +2,18 @@
 jansson_dep = dependency('jansson',
   required: get_option('python') ? true : get_option('examples'),
   static: get_option('python'),
+  fallback: ['jansson', 'jansson_dep'],
   disabler: true,
 )
+
+if is_windows
+  platform_dep = declare_dependency(sources: files('../base/windows_text.c', 'platform/windows.c'))
+else
+  platform_dep = declare_dependency(
+    sources: files('platform/posix.c'),
+    dependencies: dependency('iconv'),
+  )
+endif
 
 onnxgraph_tool = executable('onnxgraph',
   files(
@@ -61,7 +71,7 @@ onnxgraph_tool = executable('onnxgraph',
   ),
   include_directories: lib_include,
   c_args: '-D_POSIX_C_SOURCE=200809L',
-  dependencies: [onnxgraph_static_dep, jansson_dep, xxhash_dep, m_dep],
+  dependencies: [onnxgraph_static_dep, jansson_dep, xxhash_dep, m_dep, platform_dep, program_dep],
   install: true,
   install_tag: 'bin',
 )

@@ -70,8 +70,8 @@ bool ogi_file_is_unchanged(const struct ogi_file *file, const struct ogi_file_in
 
 og_status ogi_file_verify(const struct ogi_file *file, int fd)
 {
-    struct ogi_file_info now;
-    int error = ogi_file_info(fd, &now);
+    struct ogi_file_info now = file->info;
+    int error = fd == file->fd ? ogi_file_refresh(fd, &now) : ogi_file_info(fd, &now);
     if (error)
         return ogi_fail_system(error, "cannot read %s", file->name);
     return ogi_file_is_unchanged(file, &now) ? OG_OK : has_changed(file);

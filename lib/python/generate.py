@@ -1,6 +1,7 @@
 """Turn the public headers into `_onnxgraph`, the cffi module that `onnxgraph` imports.
 
 generate.py module FILE    write that module; the wheel's build does this
+generate.py sources FOLDER list the files of the packages in it, for the wheel
 generate.py stage BUILD    make BUILD/python, a PYTHONPATH entry that runs from the checkout,
                            and put the package's commands beside the build's onnxgraph
 """
@@ -61,7 +62,8 @@ def stage(build: Path) -> Path:
     module = folder / "_onnxgraph" / "__init__.py"
     module.parent.mkdir(parents=True, exist_ok=True)
     links = {folder / package.parent.name: package.parent for package in SOURCES.glob("*/py.typed")}
-    links[module.with_name("libonnxgraph.so")] = folder.parent / "lib" / "libonnxgraph.so"
+    library = "libonnxgraph.dylib" if sys.platform == "darwin" else "libonnxgraph.so"
+    links[module.with_name(library)] = folder.parent / "lib" / library
     for link, target in links.items():
         if not link.is_symlink():
             link.symlink_to(target)
@@ -74,10 +76,14 @@ def stage(build: Path) -> Path:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
-    parser.add_argument("action", choices=["module", "stage"])
+    parser.add_argument("action", choices=["module", "sources", "stage"])
     parser.add_argument("path", type=Path)
     arguments = parser.parse_args()
     if arguments.action == "module":
         write_module(arguments.path)
+    elif arguments.action == "sources":
+        for pattern in ("*/**/*.py", "*/py.typed"):
+            for source in sorted(arguments.path.glob(pattern)):
+                print(source.relative_to(arguments.path).as_posix())
     else:
         print(stage(arguments.path))

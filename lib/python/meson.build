@@ -13,18 +13,16 @@ custom_target('declarations',
 )
 
 # A copy without the soname's symbolic links, which a wheel cannot hold.
+library_names = {'windows': 'libonnxgraph-1.dll', 'darwin': 'libonnxgraph.dylib'}
 custom_target('library',
   input: onnxgraph_shared,
-  output: 'libonnxgraph.so',
-  command: [find_program('cp'), '@INPUT@', '@OUTPUT@'],
+  output: library_names.get(host_machine.system(), 'libonnxgraph.so'),
+  command: [python, '-c', 'import shutil, sys; shutil.copy(*sys.argv[1:])', '@INPUT@', '@OUTPUT@'],
   install: true,
   install_dir: native_folder,
   install_tag: 'python-runtime',
 )
 
 # install_subdir() would also take the checkout's __pycache__ folders.
-sources = run_command(
-  'sh', '-c', 'cd "$0" && find */ -name "*.py" -o -name py.typed', meson.current_source_dir(),
-  check: true,
-)
+sources = run_command(python, files('generate.py'), 'sources', meson.current_source_dir(), check: true)
 python.install_sources(sources.stdout().split(), preserve_path: true)

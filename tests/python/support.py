@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("OG_BUILD_DIR", "build")
 EXAMPLES = BUILD / "examples"
 TOOL = BUILD / "lib" / "cli" / "onnxgraph"
-LIBRARY = BUILD / "lib" / "libonnxgraph.so"
+LIBRARY = BUILD / "lib" / ("libonnxgraph.dylib" if sys.platform == "darwin" else "libonnxgraph.so")
 MODELS = ROOT / "tests" / "data" / "models"
 CASES = ROOT / "tests" / "data" / "cases"
 ONNX_TESTDATA = Path("/usr/share/libonnx-testdata")

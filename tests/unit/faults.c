@@ -1,12 +1,9 @@
-#define _XOPEN_SOURCE 700
-
 #include "faults.h"
 
 #include "base/memory.h"
 #include "base/system.h"
 
 #include <errno.h>
-#include <signal.h>
 
 struct faults faults;
 int open_files;
@@ -32,7 +29,7 @@ static bool allocation_fails(size_t size)
 static bool call_fails(const char *call)
 {
     if (strikes(PROCESS_DIES, call))
-        (void)raise(SIGKILL);
+        _Exit(KILLED);
     return strikes(FILE_CALL_FAILS, call);
 }
 
@@ -105,6 +102,7 @@ WRAP(int, ogi_file_write_at, (int fd, uint64_t offset, const void *data, size_t 
 WRAP_FILE_CALL(ogi_path_info, (const char *path, bool follow, struct ogi_file_info *info),
                path, follow, info)
 WRAP_FILE_CALL(ogi_file_info, (int fd, struct ogi_file_info *info), fd, info)
+WRAP_FILE_CALL(ogi_file_refresh, (int fd, struct ogi_file_info *info), fd, info)
 WRAP_FILE_CALL(ogi_file_read_at, (int fd, uint64_t offset, void *buffer, size_t size, size_t *done),
                fd, offset, buffer, size, done)
 WRAP_FILE_CALL(ogi_stream_read, (int fd, void *buffer, size_t size, size_t *done),
@@ -115,6 +113,15 @@ WRAP_FILE_CALL(ogi_file_set_mode, (int fd, uint32_t mode), fd, mode)
 
 WRAP_FILE_CALL(ogi_path_rename, (const char *from, const char *to), from, to)
 WRAP_FILE_CALL(ogi_path_link, (const char *from, const char *to), from, to)
+
+/* Windows needs memory to name a file, and without it nobody could clean up. */
+WRAP(void, ogi_path_remove, (const char *path))
+{
+    struct faults planned = faults;
+    faults = (struct faults){0};
+    __real_ogi_path_remove(path);
+    faults = planned;
+}
 
 /* Thousands of real syncs would take minutes, and only a power cut could tell. */
 WRAP(int, ogi_file_sync, (int fd))

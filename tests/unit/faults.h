@@ -16,6 +16,10 @@ enum fault_kind {
     WRITES_ARE_SHORT /* each write or copy does a few bytes, is refused, or is interrupted */
 };
 
+enum {
+    KILLED = 77 /* the exit status after PROCESS_DIES */
+};
+
 struct faults {
     enum fault_kind kind;
     size_t countdown;   /* the calls that still succeed */

@@ -1,10 +1,6 @@
-#define _GNU_SOURCE
-
 #include "support.h"
 
-#include <dirent.h>
-#include <ftw.h>
-#include <sys/stat.h>
+#include "host.h"
 
 static struct kept {
     struct kept *next;
@@ -14,22 +10,18 @@ static struct kept {
 
 static const char *scratch_folder;
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 int end_test(void **state)
 {
     (void)state;
-    int result = scratch_folder ? nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) : 0;
+    /* Windows removes no folder that holds an open file. */
+    for (struct kept *entry = kept; entry; entry = entry->next)
+        og_model_free(entry->model);
+    int result = !scratch_folder || remove_folder(scratch_folder) ? 0 : -1;
     scratch_folder = NULL;
     while (kept) {
         struct kept *entry = kept;
         kept = entry->next;
         free(entry->memory);
-        og_model_free(entry->model);
         free(entry);
     }
     return result;
@@ -100,12 +92,15 @@ og_model *keep_model(og_model *model)
 
 const char *formatted(const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    return keep(length < 0 ? NULL : text);
+    char *text = keep(malloc(size));
+    va_start(arguments, format);
+    (void)vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 const char *data_path(const char *name)
@@ -115,26 +110,21 @@ const char *data_path(const char *name)
 
 const char *scratch_path(const char *name)
 {
-    if (!scratch_folder) {
-        const char *parent = getenv("TMPDIR");
-        scratch_folder =
-            mkdtemp((char *)formatted("%s/onnxgraph-XXXXXX", parent ? parent : "/tmp"));
-        assert_non_null(scratch_folder);
-    }
+    if (!scratch_folder)
+        scratch_folder = make_scratch_folder();
     for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
-        (void)mkdir(formatted("%s/%.*s", scratch_folder, (int)(slash - name), name), 0777);
+        make_folder(formatted("%s/%.*s", scratch_folder, (int)(slash - name), name));
     return formatted("%s/%s", scratch_folder, name);
 }
 
 struct bytes read_file(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
+    FILE *file = open_stream(path, "rb");
+    if (!file || fseek(file, 0, SEEK_END) != 0)
         fail_msg("%s is missing", path);
-    size_t size = (size_t)status.st_size;
+    size_t size = (size_t)ftell(file);
     uint8_t *data = keep(calloc(size + 1, 1));
-    FILE *file = fopen(path, "rb");
-    assert_non_null(file);
+    rewind(file);
     assert_int_equal(fread(data, 1, size, file), size);
     assert_int_equal(fclose(file), 0);
     return (struct bytes){data, size};
@@ -142,7 +132,7 @@ struct bytes read_file(const char *path)
 
 void write_file(const char *path, struct bytes bytes)
 {
-    FILE *file = fopen(path, "wb");
+    FILE *file = open_stream(path, "wb");
     assert_non_null(file);
     assert_int_equal(fwrite(bytes.data, 1, bytes.size, file), bytes.size);
     assert_int_equal(fclose(file), 0);
@@ -154,19 +144,30 @@ const char *copy_file(const char *from, const char *to)
     return to;
 }
 
+struct listing {
+    const char *names[256];
+    size_t count;
+};
+
+static void add_in_order(void *context, const char *name)
+{
+    struct listing *listing = context;
+    if (strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
+        return;
+    assert_true(listing->count < COUNT(listing->names));
+    size_t place = listing->count++;
+    for (; place > 0 && strcmp(listing->names[place - 1], name) > 0; place--)
+        listing->names[place] = listing->names[place - 1];
+    listing->names[place] = formatted("%s", name);
+}
+
 const char *list_folder(const char *path)
 {
-    struct dirent **entries;
-    int count = scandir(path, &entries, NULL, alphasort);
-    assert_true(count >= 0);
+    struct listing listing = {0};
+    visit_folder(path, add_in_order, &listing);
     const char *list = "";
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0)
-            list = formatted("%s%s%s", list, *list ? " " : "", name);
-        free(entries[i]);
-    }
-    free(entries);
+    for (size_t i = 0; i < listing.count; i++)
+        list = formatted("%s%s%s", list, i ? " " : "", listing.names[i]);
     return list;
 }
 

@@ -5,6 +5,8 @@
 #ifndef TESTS_SUPPORT_H
 #define TESTS_SUPPORT_H
 
+#include "base/compiler.h"
+
 #include <onnxgraph/onnxgraph.h>
 
 #include <setjmp.h>
@@ -52,7 +54,7 @@ void expect_same_bytes(struct bytes a, struct bytes b, const char *file, int lin
 
 void *keep(void *memory);
 og_model *keep_model(og_model *model);
-const char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *formatted(const char *format, ...) OGI_PRINTF(1, 2);
 
 /* Files */
 

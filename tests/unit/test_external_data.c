@@ -1,7 +1,9 @@
 /* Weights in data files, in every layout that a save must leave working. */
 #define _XOPEN_SOURCE 700
 
+#include "base/system.h"
 #include "edits.h"
+#include "host.h"
 #include "wire.h"
 
 #include <sys/stat.h>
@@ -39,25 +41,26 @@ static og_model *save_and_parse(og_model *model, const char *name, og_save_optio
 
 static const og_save_options defaults;
 
-static ino_t inode(const char *name)
+static uint64_t inode(const char *name)
 {
-    struct stat status;
-    assert_int_equal(stat(scratch_path(name), &status), 0);
-    return status.st_ino;
+    struct ogi_file_info info;
+    assert_int_equal(ogi_path_info(scratch_path(name), true, &info), 0);
+    return info.inode;
 }
 
 static void saved_beside_its_source_a_model_writes_no_weight(void **state)
 {
     og_model *model = parse_file(make_source());
-    ino_t data_file = inode("a/model.onnx.data");
+    uint64_t data_file = inode("a/model.onnx.data");
     for (int i = 0; i < 3; i++)
         model = save_and_parse(model, "a/model.onnx", defaults);
     assert_same_bytes(read_file(scratch_path("a/model.onnx")),
                       read_file(data_path("cases/external/model.onnx")));
     assert_ok(og_graph_rename_value(og_model_graph(model), "h", "hidden"));
     assert_ok(og_tensor_reshape(weight(model, "w1"), INTS(400)));
-    assert_int_equal(symlink("a", scratch_path("alias")), 0);
-    assert_weights(save_and_parse(model, "alias/edited.onnx", defaults));
+    bool has_alias = make_link("a", scratch_path("alias"));
+    assert_weights(
+        save_and_parse(model, has_alias ? "alias/edited.onnx" : "A/edited.onnx", defaults));
     assert_string_equal(list_folder(scratch_path("a")), "edited.onnx model.onnx model.onnx.data");
     assert_int_equal(inode("a/model.onnx.data"), data_file);
     assert_same_bytes(read_file(scratch_path("a/model.onnx.data")), original_data());
@@ -194,8 +197,9 @@ static void the_links_of_a_hugging_face_cache_work(void **state)
 {
     copy_file(data_path("cases/external/model.onnx"), scratch_path("blobs/1"));
     write_file(scratch_path("blobs/2"), original_data());
-    assert_int_equal(symlink("../../blobs/1", scratch_path("snapshots/main/model.onnx")), 0);
-    assert_int_equal(symlink("../../blobs/2", scratch_path("snapshots/main/model.onnx.data")), 0);
+    if (!make_link("../../blobs/1", scratch_path("snapshots/main/model.onnx")))
+        skip();
+    assert_true(make_link("../../blobs/2", scratch_path("snapshots/main/model.onnx.data")));
     og_model *model = parse_file(scratch_path("snapshots/main/model.onnx"));
     assert_weights(save_and_parse(model, "out/model.onnx", defaults));
     assert_weights(save_and_parse(model, "snapshots/main/edited.onnx", defaults));
@@ -216,9 +220,11 @@ static void data_must_be_a_regular_file_inside_the_folder(void **state)
     write_file(scratch_path("outside"), RAW("four"));
     write_file(scratch_path("ab/data"), RAW("four"));
     write_file(scratch_path("a/sub/data"), RAW("four"));
-    assert_int_equal(symlink("../outside", scratch_path("a/link")), 0);
-    assert_int_equal(symlink("..", scratch_path("a/up")), 0);
+    make_link("../outside", scratch_path("a/link"));
+    make_link("..", scratch_path("a/up"));
+#if !defined(_WIN32)
     assert_int_equal(mkfifo(scratch_path("a/pipe"), 0600), 0);
+#endif
     const char *refused[] = {"../outside", scratch_path("outside"), "link", "up/outside",
                              "../ab/data", "sub/../../outside",     "pipe", "sub"};
     for (size_t i = 0; i < COUNT(refused); i++) {
@@ -298,7 +304,7 @@ static void a_data_file_that_shrinks_is_an_error(void **state)
 {
     og_model *model = parse_file(make_source());
     assert_weights(model);
-    assert_int_equal(truncate(scratch_path("a/model.onnx.data"), 2000), 0);
+    resize_file(scratch_path("a/model.onnx.data"), 2000);
     assert_fails(og_tensor_read(weight(model, "w2"), 0, &(float){0}, 4), OG_ERROR_IO, "changed");
     assert_fails(og_model_save(model, scratch_path("b/m.onnx"), NULL), OG_ERROR_IO, "changed");
     assert_fails(og_model_save(model, scratch_path("a/m.onnx"), NULL), OG_ERROR_IO, "changed");

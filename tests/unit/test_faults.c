@@ -6,14 +6,19 @@
 
 #include "edits.h"
 #include "faults.h"
+#include "host.h"
 #include "wire.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <unistd.h>
+
+#if !defined(_WIN32)
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
+#endif
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -87,8 +92,8 @@ static og_status check(og_model *model)
 {
     /* Data that cannot be read is a fault like any other, with the system's cause. */
     og_status status = og_model_check(model, NULL, NULL);
-    return status == OG_ERROR_GRAPH && strstr(og_error_message(), "Input/output") ? OG_ERROR_IO
-                                                                                  : status;
+    return status == OG_ERROR_GRAPH && strstr(og_error_message(), strerror(EIO)) ? OG_ERROR_IO
+                                                                                 : status;
 }
 
 static void hash_finding(void *context, og_fault fault, og_node *node, const char *message)
@@ -211,7 +216,7 @@ static og_status save_to_memory(og_model *model)
 
 static og_status save_to_descriptor(og_model *model)
 {
-    int fd = open("/dev/null", O_WRONLY);
+    int fd = open(NULL_DEVICE, O_WRONLY);
     og_status status = og_model_save_fd(model, fd, NULL);
     close(fd);
     return status;
@@ -392,7 +397,8 @@ static uint64_t outcome(og_model *model)
 static struct faults run(const struct scenario *scenario, og_model *model, struct faults plan,
                          og_status *status)
 {
-    stage.fd = open(stage.source, O_RDONLY);
+    /* On Windows, a file that the C runtime has open cannot be replaced. */
+    stage.fd = open(data_path(scenario->model), O_RDONLY);
     faults = plan;
     *status = scenario->apply(model);
     plan = faults;
@@ -518,6 +524,7 @@ static void short_and_interrupted_writes_are_completed(void **state)
     }
 }
 
+#if !defined(_WIN32)
 /* A hash of both models as they load, weights included. */
 static uint64_t models_on_disk(void)
 {
@@ -542,7 +549,7 @@ static void a_killed_save_leaves_the_old_model_or_the_new(void **state)
             }
             int ending;
             assert_int_equal(waitpid(child, &ending, 0), child);
-            assert_true(WIFSIGNALED(ending) && WTERMSIG(ending) == SIGKILL);
+            assert_true(WIFEXITED(ending) && WEXITSTATUS(ending) == KILLED);
             uint64_t found = models_on_disk();
             if (found != before && found != after)
                 fail_msg("%s, killed at call %zu, left a mixture", save->name, plan.countdown);
@@ -589,6 +596,7 @@ static void a_read_only_folder_is_named_and_loses_nothing(void **state)
     assert_contains(og_error_message(), stage.elsewhere);
     assert_int_equal(outcome(model), before);
 }
+#endif
 
 /* An argument such as "*pass*" picks some of the tests. */
 int main(int argc, char **argv)
@@ -602,9 +610,11 @@ int main(int argc, char **argv)
         TEST(every_pass_survives_every_fault),
         TEST(rollback_allocates_nothing),
         TEST(short_and_interrupted_writes_are_completed),
+#if !defined(_WIN32)
         TEST(a_killed_save_leaves_the_old_model_or_the_new),
         TEST(a_full_disk_is_named_and_loses_nothing),
         TEST(a_read_only_folder_is_named_and_loses_nothing),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

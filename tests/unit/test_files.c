@@ -2,12 +2,13 @@
 #define _XOPEN_SOURCE 700
 
 #include "edits.h"
+#include "host.h"
 #include "wire.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utime.h>
 
 static const char *copy_of_bert(void)
 {
@@ -27,7 +28,7 @@ static void saving_over_the_source_works_again_and_again(void **state)
     assert_same_bytes(read_file(path), original);
     struct stat status;
     assert_int_equal(stat(path, &status), 0);
-    assert_int_equal(status.st_mode & 0777, 0640);
+    assert_true(ON_WINDOWS || (status.st_mode & 0777) == 0640);
     assert_string_equal(list_folder(scratch_path("")), "model.onnx");
 }
 
@@ -35,7 +36,8 @@ static void a_link_is_replaced_and_its_target_spared(void **state)
 {
     const char *blob = copy_of_bert();
     const char *link = scratch_path("link.onnx");
-    assert_int_equal(symlink(blob, link), 0);
+    if (!make_link(blob, link))
+        skip();
     og_model *model = parse_file(link);
     assert_ok(og_model_set_doc(model, "new"));
     assert_ok(og_model_save(model, link, NULL));
@@ -50,6 +52,21 @@ static void a_name_of_the_greatest_length_can_be_saved(void **state)
     assert_same_bytes(read_file(path), read_file(data_path("cases/everything.onnx")));
 }
 
+static void a_long_path_in_any_script_works(void **state)
+{
+    const char *folder = "模型 é";
+    for (int i = 0; i < 6; i++)
+        folder = formatted("%s/%080d🙂", folder, i);
+    const char *path = scratch_path(formatted("%s/ü.onnx", folder));
+    og_save_options options = {
+        .size = sizeof options, .storage = OG_STORAGE_EXTERNAL, .data_threshold = 8};
+    assert_ok(og_model_save(parse_everything(), path, &options));
+    og_model *model = parse_file(path);
+    assert_ok(og_model_save(model, path, NULL));
+    assert_valid(parse_file(path));
+    assert_string_equal(list_folder(scratch_path(folder)), "ü.onnx ü.onnx.data");
+}
+
 static void a_bad_target_is_named(void **state)
 {
     og_model *model = parse_everything();
@@ -57,7 +74,8 @@ static void a_bad_target_is_named(void **state)
                  OG_ERROR_IO, "absent/m.onnx");
     assert_fails(og_model_save(model, scratch_path("folder/."), NULL), OG_ERROR_IO, "folder");
     assert_int_not_equal(og_model_save(model, "", NULL), OG_OK);
-    assert_int_not_equal(og_model_save_fd(model, -1, NULL), OG_OK);
+    assert_fails(og_model_save_fd(model, -1, NULL), OG_ERROR_IO, "descriptor");
+    assert_refused(og_model_parse_fd(1000, NULL), OG_ERROR_IO, "descriptor");
     assert_string_equal(list_folder(scratch_path("")), "folder");
 }
 
@@ -82,11 +100,12 @@ static void *save_in_thread(void *context)
 
 static void a_model_passes_through_pipes(void **state)
 {
-    for (int way = 0; way < 3; way++) {
+    for (int way = 0; way < (ON_WINDOWS ? 1 : 3); way++) {
         struct transfer transfer = {.model = parse_file(copy_of_bert())};
         int ends[2];
-        assert_int_equal(pipe(ends), 0);
+        make_pipe(ends);
         transfer.fd = ends[1];
+#if !defined(_WIN32)
         if (way == 1)
             assert_int_equal(
                 fcntl(ends[0], F_SETFL, O_NONBLOCK) | fcntl(ends[1], F_SETFL, O_NONBLOCK), 0);
@@ -94,11 +113,11 @@ static void a_model_passes_through_pipes(void **state)
             transfer.path = scratch_path("pipe");
             assert_int_equal(mkfifo(transfer.path, 0600) | close(ends[1]), 0);
         }
-        pthread_t thread;
-        assert_int_equal(pthread_create(&thread, NULL, save_in_thread, &transfer), 0);
+#endif
+        struct thread *thread = start_thread(save_in_thread, &transfer);
         og_model *model = keep_model(transfer.path ? og_model_parse(transfer.path, NULL)
                                                    : og_model_parse_fd(ends[0], NULL));
-        assert_int_equal(pthread_join(thread, NULL), 0);
+        join_thread(thread);
         assert_int_equal(close(ends[0]), 0);
         assert_ok(transfer.status);
         assert_same_bytes(saved(model, 0), read_file(data_path("models/bert.onnx")));
@@ -108,7 +127,7 @@ static void a_model_passes_through_pipes(void **state)
 static void a_closed_pipe_is_an_error_and_no_signal(void **state)
 {
     int ends[2];
-    assert_int_equal(pipe(ends), 0);
+    make_pipe(ends);
     assert_int_equal(close(ends[0]), 0);
     assert_fails(og_model_save_fd(parse_file(copy_of_bert()), ends[1], NULL), OG_ERROR_IO, "pipe");
     assert_int_equal(close(ends[1]), 0);
@@ -210,7 +229,7 @@ static void a_source_that_changed_is_an_error_unless_loaded(void **state)
     for (int rewrite = 0; rewrite < 2; rewrite++) {
         const char *path = copy_of_bert();
         struct bytes original = read_file(path);
-        assert_int_equal(utimensat(AT_FDCWD, path, (struct timespec[]){{1, 0}, {1, 0}}, 0), 0);
+        assert_int_equal(utime(path, &(struct utimbuf){1000000000, 1000000000}), 0);
         og_model *model = parse_file(path);
         og_model *loaded = parse_file(path);
         assert_ok(og_model_load_data(loaded));
@@ -272,6 +291,7 @@ int main(void)
         TEST(saving_over_the_source_works_again_and_again),
         TEST(a_link_is_replaced_and_its_target_spared),
         TEST(a_name_of_the_greatest_length_can_be_saved),
+        TEST(a_long_path_in_any_script_works),
         TEST(a_bad_target_is_named),
         TEST(a_model_passes_through_pipes),
         TEST(a_closed_pipe_is_an_error_and_no_signal),

@@ -3,6 +3,7 @@
 
 #include "edits.h"
 #include "faults.h"
+#include "host.h"
 #include "wire.h"
 
 #include <fcntl.h>
@@ -165,8 +166,9 @@ static void size_is_limited_for_files_memory_and_endless_streams(void **state)
     assert_refused(parse_within(file, options, MIB), OG_ERROR_LIMIT, "max_size");
     assert_refused(og_model_parse_memory(file.data, file.size, &options), OG_ERROR_LIMIT,
                    "max_size");
-    assert_refused(og_model_parse("/dev/zero", &options), OG_ERROR_LIMIT, "max_size");
-    assert_int_equal(truncate(scratch_path("m.onnx"), 5LL << 30), 0);
+    if (!ON_WINDOWS)
+        assert_refused(og_model_parse("/dev/zero", &options), OG_ERROR_LIMIT, "max_size");
+    resize_file(scratch_path("m.onnx"), 5LL << 30);
     assert_refused(og_model_parse(scratch_path("m.onnx"), NULL), OG_ERROR_LIMIT, "m.onnx");
 }
 

@@ -1,20 +1,8 @@
 /* Models past 2 GiB, made of sparse files, and graphs too long for recursion. */
-#define _XOPEN_SOURCE 700
-
+#include "host.h"
 #include "wire.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 static const int64_t gib = 1 << 30;
-
-static void write_at(const char *path, int64_t offset, struct bytes bytes)
-{
-    int fd = open(path, O_WRONLY | O_CREAT, 0600);
-    assert_int_equal(pwrite(fd, bytes.data, bytes.size, offset), bytes.size);
-    assert_int_equal(close(fd), 0);
-}
 
 static void assert_ends_with(og_model *model, const char *name, const char *four_bytes)
 {
@@ -40,13 +28,6 @@ static void offsets_past_4_gib_work(void **state)
     assert_ok(og_model_save(model, scratch_path("a/m.onnx"), NULL));
     assert_string_equal(list_folder(scratch_path("a")), "data m.onnx");
     assert_ends_with(parse_file(scratch_path("a/m.onnx")), "last", "tail");
-}
-
-static long peak_mib(void)
-{
-    struct rusage usage;
-    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
-    return usage.ru_maxrss >> 10;
 }
 
 static void past_2_gib_weights_go_external_without_entering_memory(void **state)
@@ -170,8 +151,10 @@ static void reading_varints_one_by_one_costs_linear_time(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         TEST(offsets_past_4_gib_work),
         TEST(past_2_gib_weights_go_external_without_entering_memory),

@@ -1,7 +1,6 @@
 /* Different models are independent, extracts and copies too. Run this under ThreadSanitizer. */
 #include "edits.h"
-
-#include <pthread.h>
+#include "host.h"
 
 enum {
     THREADS = 4
@@ -9,7 +8,7 @@ enum {
 
 /* cmocka and the test support are for the main thread alone. */
 struct worker {
-    pthread_t thread;
+    struct thread *thread;
     const char *source;
     const char *target;
     og_model *model;
@@ -19,10 +18,10 @@ struct worker {
 static void run_all(struct worker workers[THREADS], void *(*work)(void *), og_model *to_free)
 {
     for (int i = 0; i < THREADS; i++)
-        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+        workers[i].thread = start_thread(work, &workers[i]);
     og_model_free(to_free);
     for (int i = 0; i < THREADS; i++)
-        assert_int_equal(pthread_join(workers[i].thread, NULL), 0);
+        join_thread(workers[i].thread);
     for (int i = 0; i < THREADS; i++)
         assert_true(workers[i].passed);
 }

@@ -1,6 +1,7 @@
 /* Random stacks of transforms on a weight in a file, against the same done element by element. */
 #define _XOPEN_SOURCE 700
 
+#include "host.h"
 #include "support.h"
 
 #include "weights/array.h"
@@ -228,15 +229,17 @@ static void saves_do_not_depend_on_threads(void **state)
         assert_fails(og_model_save(model, scratch_path("never.onnx"), &options), OG_ERROR_CANCELLED,
                      "cancelled");
     }
-    assert_int_equal(truncate(scratch_path("source.onnx"), 1 << 20), 0);
+    resize_file(scratch_path("source.onnx"), 1 << 20);
     assert_fails(og_model_save(model, scratch_path("never.onnx"),
                                &(og_save_options){sizeof(og_save_options), .threads = 4}),
                  OG_ERROR_IO, "source.onnx has changed");
     assert_string_equal(list_folder(scratch_path("")), "out.onnx source.onnx stream.onnx");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {TEST(random_stacks), TEST(saves_do_not_depend_on_threads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 #include "command.h"
+#include "platform/platform.h"
 #include "support/describe.h"
 #include "support/fail.h"
 #include "support/files.h"
@@ -10,7 +11,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static void print_match(const og_match *match, size_t number)
 {
@@ -58,7 +58,7 @@ static void print_names(og_match *const *matches, size_t count)
     for (size_t i = 0; i < count; i++)
         nodes += og_match_node_count(matches[i]);
     struct seen seen = make_seen(nodes);
-    bool terminal = isatty(STDOUT_FILENO);
+    bool terminal = is_terminal(stdout);
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < og_match_node_count(matches[i]); j++) {
             const og_node *node = og_match_nth_node(matches[i], j);

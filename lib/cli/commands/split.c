@@ -1,4 +1,5 @@
 #include "command.h"
+#include "platform/platform.h"
 #include "support/amounts.h"
 #include "support/fail.h"
 #include "support/files.h"
@@ -9,7 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     LONGEST_FORMULA = 100,
@@ -101,7 +101,7 @@ static void report(const og_split *split, const char *path, bool as_json)
         json_decref(document);
 
     char *next = require(og_split_path(path, og_split_count(split)));
-    if (access(next, F_OK) == 0)
+    if (kind_of_path(next) != NO_FILE)
         warn("%s was there before, and is no part of this split", next);
     og_free(next);
 }

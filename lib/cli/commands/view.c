@@ -1,4 +1,5 @@
 #include "command.h"
+#include "platform/platform.h"
 #include "support/browser.h"
 #include "support/fail.h"
 #include "support/files.h"
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* `view A B` is an easy slip for `view A --diff B`, and must not cost the user B. */
 static void refuse_to_replace_data(const char *path)
@@ -17,8 +17,7 @@ static void refuse_to_replace_data(const char *path)
     const char *ending = strrchr(path, '.');
     if (ending != NULL && strcmp(ending, ".onnx") == 0)
         fail_usage("'%s' is a name for a model, not for a page; --diff compares two models", path);
-    struct stat info;
-    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rb") : NULL;
+    FILE *file = kind_of_path(path) == REGULAR_FILE ? open_file(path, "rb") : NULL;
     if (file == NULL)
         return;
     int first = fgetc(file);
@@ -47,7 +46,7 @@ static char *read_report(const char *path)
 
 static void write_page(const char *page, const char *path)
 {
-    FILE *file = fopen(path, "wb");
+    FILE *file = open_file(path, "wb");
     if (file == NULL || fputs(page, file) == EOF || fclose(file) != 0)
         fail("cannot write '%s': %s", path, strerror(errno));
 }

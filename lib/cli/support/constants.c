@@ -29,7 +29,7 @@ static struct names split_numbers(const char *text)
         APPEND(words.items, words.count,
                require_memory(is_true    ? strdup("1")
                               : is_false ? strdup("0")
-                                         : strndup(text, length)));
+                                         : copy_start(text, length)));
         text += length;
     }
     return words;

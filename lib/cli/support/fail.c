@@ -1,5 +1,6 @@
 #include "support/fail.h"
 
+#include "platform/platform.h"
 #include "support/text.h"
 
 #include <stdarg.h>
@@ -14,8 +15,8 @@ void set_failure_context(const char *command, int status)
     failure_status = status;
 }
 
-__attribute__((format(printf, 1, 0))) static void write_message(const char *format,
-                                                                va_list arguments)
+OGI_PRINTF(1, 0)
+static void write_message(const char *format, va_list arguments)
 {
     char message[4096];
     vsnprintf(message, sizeof message, format, arguments);
@@ -23,6 +24,7 @@ __attribute__((format(printf, 1, 0))) static void write_message(const char *form
     fputs("onnxgraph: ", stderr);
     write_printable(stderr, message);
     fputc('\n', stderr);
+    fflush(stderr);
 }
 
 void warn(const char *format, ...)
@@ -39,6 +41,7 @@ void fail(const char *format, ...)
     va_start(arguments, format);
     write_message(format, arguments);
     va_end(arguments);
+    restore_terminal();
     _Exit(failure_status);
 }
 
@@ -50,6 +53,8 @@ void fail_usage(const char *format, ...)
     va_end(arguments);
     fprintf(stderr, "Try 'onnxgraph %s%s--help'.\n", running_command,
             *running_command != '\0' ? " " : "");
+    fflush(stderr);
+    restore_terminal();
     _Exit(EXIT_TROUBLE);
 }
 

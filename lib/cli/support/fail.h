@@ -2,9 +2,11 @@
 #ifndef SUPPORT_FAIL_H
 #define SUPPORT_FAIL_H
 
+#include "base/compiler.h"
+
 #include <onnxgraph/onnxgraph.h>
 
-#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define PRINTF_LIKE(position) OGI_PRINTF(position, (position) + 1)
 
 enum {
     EXIT_TROUBLE = 2

@@ -1,21 +1,21 @@
 #include "support/files.h"
 
 #include "command.h"
+#include "platform/platform.h"
 #include "support/fail.h"
 #include "support/progress.h"
 #include "support/text.h"
 
-#include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
-static volatile sig_atomic_t caught_signal;
+enum {
+    INPUT_DESCRIPTOR,
+    OUTPUT_DESCRIPTOR
+};
 
-static bool show_progress_until_signal(void *bar, uint64_t done, uint64_t total)
+static bool show_progress_until_stop(void *bar, uint64_t done, uint64_t total)
 {
-    return show_progress(bar, done, total) && caught_signal == 0;
+    return show_progress(bar, done, total) && !was_stop_requested();
 }
 
 static bool is_standard_stream(const char *path)
@@ -27,7 +27,7 @@ og_model *open_model(const char *path)
 {
     static bool input_used;
     bool piped = is_standard_stream(path);
-    if (piped && isatty(STDIN_FILENO))
+    if (piped && is_terminal(stdin))
         fail_usage("standard input is a terminal; pipe a model in, or name its file");
     if (piped && input_used)
         fail_usage("only one model can come from standard input");
@@ -37,26 +37,9 @@ og_model *open_model(const char *path)
     og_parse_options options = {
         .size = sizeof options, .progress = show_progress, .progress_context = &bar};
     og_model *model =
-        piped ? og_model_parse_fd(STDIN_FILENO, &options) : og_model_parse(path, &options);
+        piped ? og_model_parse_fd(INPUT_DESCRIPTOR, &options) : og_model_parse(path, &options);
     erase_bar(&bar);
     return require(model);
-}
-
-static void note_signal(int number)
-{
-    caught_signal = number;
-}
-
-/* A signal that the caller ignores, as nohup does, stays ignored. */
-static void handle_stopping_signals(void (*handler)(int))
-{
-    for (size_t i = 0; i < sizeof stopping_signals / sizeof *stopping_signals; i++) {
-        struct sigaction action;
-        if (sigaction(stopping_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) {
-            action.sa_handler = handler;
-            sigaction(stopping_signals[i], &action, NULL);
-        }
-    }
 }
 
 static int64_t save_threads = OG_THREADS_ALL;
@@ -71,38 +54,33 @@ void read_threads_option(const struct invocation *call)
 static og_status save_file(og_model *model, const char *path, const og_save_options *options)
 {
     /* A pipe may block for ever and has no temporary file, so there a signal just kills. */
-    struct stat target;
-    if (stat(path, &target) != 0 || S_ISREG(target.st_mode))
-        handle_stopping_signals(note_signal);
-    signal(SIGXFSZ, SIG_IGN);
+    defer_stops(kind_of_path(path) != OTHER_FILE);
     og_status status = og_model_save(model, path, options);
-    handle_stopping_signals(SIG_DFL);
+    defer_stops(false);
     return status;
 }
 
 static void end_saving(struct progress_bar *bar, og_status status)
 {
     erase_bar(bar);
-    /* Dying of the signal tells a calling shell to stop too. */
-    if (caught_signal != 0)
-        raise(caught_signal);
+    obey_stop();
     require_ok(status);
 }
 
 void save_and_free(og_model *model, const char *path, const og_save_options *options)
 {
     bool piped = is_standard_stream(path);
-    if (piped && isatty(STDOUT_FILENO))
+    if (piped && is_terminal(stdout))
         fail_usage("standard output is a terminal; pipe the model on, or name a file");
 
     struct progress_bar bar = start_bar("Writing", write_size);
     og_save_options chosen = options != NULL ? *options : (og_save_options){0};
     chosen.size = sizeof chosen;
     chosen.threads = save_threads;
-    chosen.progress = show_progress_until_signal;
+    chosen.progress = show_progress_until_stop;
     chosen.progress_context = &bar;
-    og_status status =
-        piped ? og_model_save_fd(model, STDOUT_FILENO, &chosen) : save_file(model, path, &chosen);
+    og_status status = piped ? og_model_save_fd(model, OUTPUT_DESCRIPTOR, &chosen)
+                             : save_file(model, path, &chosen);
     end_saving(&bar, status);
     og_model_free(model);
 }
@@ -111,13 +89,12 @@ void save_split(og_split *split, const char *path)
 {
     struct progress_bar bar = start_bar("Writing", write_size);
     og_save_options options = {.size = sizeof options,
-                               .progress = show_progress_until_signal,
+                               .progress = show_progress_until_stop,
                                .progress_context = &bar,
                                .threads = save_threads};
-    handle_stopping_signals(note_signal);
-    signal(SIGXFSZ, SIG_IGN);
+    defer_stops(true);
     og_status status = og_split_save(split, path, &options);
-    handle_stopping_signals(SIG_DFL);
+    defer_stops(false);
     end_saving(&bar, status);
 }
 

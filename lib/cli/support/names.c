@@ -2,6 +2,7 @@
 
 #include "base/suggest.h"
 #include "support/fail.h"
+#include "support/text.h"
 #include "support/walk.h"
 
 #include <stdlib.h>
@@ -126,7 +127,7 @@ struct names split_pairs(const char *list)
     while (*(at += measure_part(at, ",")) != '\0') {
         const char *next = at + 1 + strspn(at + 1, " ");
         if (next[measure_part(next, ",=")] == '=') {
-            APPEND(pairs.items, pairs.count, require_memory(strndup(list, (size_t)(at - list))));
+            APPEND(pairs.items, pairs.count, copy_start(list, (size_t)(at - list)));
             list = next;
         }
         at = next;

@@ -1,5 +1,6 @@
 #include "support/npy.h"
 
+#include "platform/platform.h"
 #include "support/fail.h"
 
 #include <ctype.h>
@@ -119,7 +120,7 @@ static void order_by_rows(struct array *array, size_t width)
 
 struct array read_npy(const char *path)
 {
-    FILE *file = fopen(path, "rb");
+    FILE *file = open_file(path, "rb");
     if (file == NULL)
         fail("cannot open %s: %s", path, strerror(errno));
     char *header = read_header(file, path);

@@ -16,7 +16,7 @@ void check_pattern(const char *pattern)
     int column = 0;
     for (; start > 0 && pattern[start - 1] != '\n'; start--)
         column += (pattern[start - 1] & 0xc0) != 0x80;
-    char *line = require_memory(strndup(pattern + start, strcspn(pattern + start, "\n")));
+    char *line = copy_start(pattern + start, strcspn(pattern + start, "\n"));
     fputs("  ", stderr);
     write_printable(stderr, line);
     fprintf(stderr, "\n  %*s^\n", column, "");

@@ -1,22 +1,13 @@
 #include "support/progress.h"
 
+#include "platform/platform.h"
 #include "support/text.h"
-
-#include <time.h>
-#include <unistd.h>
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 struct progress_bar start_bar(const char *verb, void (*write_amount)(FILE *, uint64_t))
 {
     /* Most jobs end before a bar would help. */
-    return (struct progress_bar){verb, write_amount, is_capable_terminal(STDERR_FILENO), false,
-                                 now() + 0.25};
+    return (struct progress_bar){verb, write_amount, is_capable_terminal(stderr), false,
+                                 seconds_now() + 0.25};
 }
 
 bool show_progress(void *context, uint64_t done, uint64_t total)
@@ -24,7 +15,7 @@ bool show_progress(void *context, uint64_t done, uint64_t total)
     static const char full[] = "##############################";
     const int width = (int)sizeof full - 1;
     struct progress_bar *bar = context;
-    if (bar->wanted && now() >= bar->next_drawing) {
+    if (bar->wanted && seconds_now() >= bar->next_drawing) {
         fprintf(stderr, "\r%s ", bar->verb);
         if (total > 0) {
             double share = done < total ? (double)done / (double)total : 1;
@@ -33,7 +24,7 @@ bool show_progress(void *context, uint64_t done, uint64_t total)
         bar->write_amount(stderr, done);
         fputs("\033[K", stderr);
         bar->drawn = true;
-        bar->next_drawing = now() + 0.1;
+        bar->next_drawing = seconds_now() + 0.1;
     }
     return true;
 }

@@ -129,7 +129,7 @@ static void read_colon_shapes(struct size_changes *changes, og_model *model,
 {
     const char *rest = option->argument;
     do {
-        char *shape = require_memory(strndup(rest, measure_shape(rest)));
+        char *shape = copy_start(rest, measure_shape(rest));
         rest += strlen(shape);
         rest += strspn(rest, ",; ");
         /* A name may hold colons too. */

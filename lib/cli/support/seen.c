@@ -1,15 +1,15 @@
 #include "support/seen.h"
 
+#include "platform/platform.h"
 #include "support/fail.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
 
 struct seen make_seen(size_t count)
 {
     struct seen seen = {.table = ogi_digest_table_new(count)};
     require_memory(seen.table.slots);
-    if (getentropy(&seen.seed, sizeof seen.seed) != 0)
+    if (!get_random(&seen.seed))
         seen.seed = (uintptr_t)seen.table.slots;
     return seen;
 }

@@ -1,11 +1,11 @@
 #include "support/text.h"
 
+#include "platform/platform.h"
 #include "support/fail.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 size_t decode_character(const char *text, size_t length, uint32_t *character)
 {
@@ -122,18 +122,12 @@ const char *plural(uint64_t count)
     return count == 1 ? "" : "s";
 }
 
-bool is_capable_terminal(int descriptor)
-{
-    const char *terminal = getenv("TERM");
-    return isatty(descriptor) && (terminal == NULL || strcmp(terminal, "dumb") != 0);
-}
-
 void set_style(FILE *out, enum style style)
 {
     static bool decided, coloured;
     if (!decided) {
         const char *refusal = getenv("NO_COLOR");
-        coloured = is_capable_terminal(STDOUT_FILENO) && (refusal == NULL || *refusal == '\0');
+        coloured = is_capable_terminal(stdout) && (refusal == NULL || *refusal == '\0');
         decided = true;
     }
     if (coloured && out == stdout)
@@ -142,12 +136,17 @@ void set_style(FILE *out, enum style style)
 
 FILE *begin_capture(struct capture *capture)
 {
-    capture->stream = require_memory(open_memstream(&capture->text, &capture->length));
+    capture->stream = open_text_stream(&capture->text, &capture->length);
     return capture->stream;
 }
 
 char *end_capture(struct capture *capture)
 {
-    bool whole = !ferror(capture->stream);
-    return require_memory(fclose(capture->stream) == 0 && whole ? capture->text : NULL);
+    bool whole = close_text_stream(capture->stream, &capture->text, &capture->length);
+    return require_memory(whole ? capture->text : NULL);
+}
+
+char *copy_start(const char *text, size_t length)
+{
+    return memcpy(allocate(length + 1, 1), text, length);
 }

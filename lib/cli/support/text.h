@@ -23,6 +23,9 @@ void write_size(FILE *out, uint64_t bytes);
 /** @return "s" unless `count` is 1. */
 const char *plural(uint64_t count);
 
+/** @return The first `length` bytes as a string, to free(). */
+char *copy_start(const char *text, size_t length);
+
 enum style {
     STYLE_PLAIN = 0,
     STYLE_BOLD = 1,
@@ -33,9 +36,7 @@ enum style {
     STYLE_CYAN = 36
 };
 
-/** @return Whether the descriptor is a terminal that understands escape sequences. */
-bool is_capable_terminal(int descriptor);
-/** Change style, if `out` is standard output on such a terminal and NO_COLOR is not set. */
+/** Change style, if `out` is standard output on a capable terminal and NO_COLOR is not set. */
 void set_style(FILE *out, enum style style);
 
 /** A stream that writes into a string. It must stay where it is while it is open. */

@@ -1,29 +1,26 @@
 #include "support/text_file.h"
 
+#include "platform/platform.h"
 #include "support/fail.h"
 #include "support/text.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* PowerShell writes UTF-16 for `>`, and always with its byte order mark. */
-static void decode_utf16(struct capture *content, const char *path)
+static void make_utf8(struct capture *content, const char *path)
 {
-    size_t left = content->length, room = 2 * left;
-    char *text = allocate(room + 1, 1), *from = content->text, *to = text;
-    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)decoder == -1 || iconv(decoder, &from, &left, &to, &room) == (size_t)-1)
+    char *text = decode_utf16(content->text, &content->length);
+    if (text == NULL)
         fail("cannot read '%s' as UTF-16: %s", path, strerror(errno));
-    iconv_close(decoder);
     free(content->text);
-    *content = (struct capture){.text = text, .length = (size_t)(to - text)};
+    content->text = text;
 }
 
 char *read_text_file(const char *path)
 {
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    FILE *file = strcmp(path, "-") == 0 ? stdin : open_file(path, "rb");
     if (file == NULL)
         fail("cannot open '%s': %s", path, strerror(errno));
     struct capture content;
@@ -37,7 +34,7 @@ char *read_text_file(const char *path)
     end_capture(&content);
 
     if (strncmp(content.text, "\xff\xfe", 2) == 0 || strncmp(content.text, "\xfe\xff", 2) == 0)
-        decode_utf16(&content, path);
+        make_utf8(&content, path);
     if (strlen(content.text) != content.length)
         fail("'%s' is not UTF-8 text, as it holds a zero byte", path);
     if (strncmp(content.text, "\xef\xbb\xbf", 3) == 0)

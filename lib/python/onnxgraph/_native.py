@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,8 +13,13 @@ import _onnxgraph
 
 from . import _errors
 
+_LIBRARY_NAMES = {"win32": "libonnxgraph-1.dll", "darwin": "libonnxgraph.dylib"}
+LIBRARY_PATH = os.path.join(
+    os.path.dirname(_onnxgraph.__file__), _LIBRARY_NAMES.get(sys.platform, "libonnxgraph.so")
+)
+
 ffi: Any = _onnxgraph.ffi
-lib: Any = ffi.dlopen(os.path.join(os.path.dirname(_onnxgraph.__file__), "libonnxgraph.so"))
+lib: Any = ffi.dlopen(LIBRARY_PATH)
 NULL = ffi.NULL
 
 Pointer: TypeAlias = Any
