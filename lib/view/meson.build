@@ -24,6 +24,7 @@ page_scripts = files(
   'page/changes.js',
   'page/narrows.js',
   'page/groups.js',
+  'page/repeats.js',
   'page/level.js',
   'page/report.js',
   'page/overlays.js',

@@ -5,9 +5,8 @@ import { narrowParts } from "./narrows.js";
 const MOST_ITEMS = 80;
 const MOST_ITEMS_WITHOUT_LAYERS = 40;
 const MOST_LOOSE_NODES = 2; // a layer of so few is not worth a click
+const MOST_PLAIN_ITEMS = 16; // so few need no bundles
 const SHORTEST_BUNDLE = 6;
-// Exporters prepare what all layers share, such as a mask, with these in the first of them.
-const SHARED_OPERATORS = new Set(["Cast", "Expand", "Identity", "Reshape", "Slice", "Unsqueeze"]);
 
 export function isGroup(item) {
   return item.items !== undefined;
@@ -131,7 +130,8 @@ export class Tree {
     const isWeight = (value) => value?.source?.isStored && value.type.dims?.length > 1;
     const isLoose = (item) => !isGroup(item) && !item.inputs.some(isWeight);
     const loose = row.filter((item) => !isGroup(item)).length;
-    if (row.length <= 24 || row.length - loose < 2 || loose > group.shown / 3) return [];
+    const isOutline = row.length - loose >= 2 && loose <= group.shown / 3;
+    if (!isOutline || row.length <= MOST_PLAIN_ITEMS) return [];
     const runs = [];
     for (let first = 0, end = 0; first < row.length; first = end + 1) {
       for (end = first; end < row.length && isLoose(row[end]);) end++;
@@ -218,24 +218,5 @@ export class Tree {
     let rest = key;
     while (!this.byKey.has(rest)) rest = rest.replace(/[./~@]?[^./~@]*$/, "");
     return this.byKey.get(rest);
-  }
-}
-
-// Mark the groups of a level that have the same operators and the same shapes of weights.
-export function findRepeats(level) {
-  const alike = new Map();
-  for (const group of level.items.filter(isGroup)) {
-    const words = [];
-    forEachNode(group, (node) => {
-      if (node.isFixed || node.isShape || node.isRemoved || SHARED_OPERATORS.has(node.op)) return;
-      const weights = node.inputs.filter((value) => value?.source?.isStored);
-      words.push(node.op + weights.map((value) => value.type.dims).join(";"));
-    });
-    const signature = words.sort().join();
-    if (!alike.has(signature)) alike.set(signature, []);
-    if (words.length) alike.get(signature).push(group);
-  }
-  for (const groups of alike.values()) {
-    if (groups.length > 1) groups.forEach((group, index) => (group.repeat = { index, groups }));
   }
 }

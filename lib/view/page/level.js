@@ -1,6 +1,7 @@
 // One level as boxes and arrows. A box is a node, a group, or values that come in or go out.
-import { findRepeats, forEachNode } from "./groups.js";
+import { forEachNode } from "./groups.js";
 import { Kind, needsOf, standIn } from "./model.js";
+import { findRepeats } from "./repeats.js";
 
 const MOST_SINGLE_ENDS = 8;
 const MOST_SIDE_ENDS = 3;

@@ -6,11 +6,12 @@ import { selectionPanel } from "./details.js";
 import { byId, faint, fill, html, link } from "./dom.js";
 import { decorate, drawLevel } from "./drawing.js";
 import { Sizes } from "./formula.js";
-import { Tree, findRepeats } from "./groups.js";
+import { Tree } from "./groups.js";
 import { Level } from "./level.js";
 import { Kind, arrange, readLayers, readModel } from "./model.js";
 import { countFindings, makeOverlays, totalOf } from "./overlays.js";
 import { readPlace, writePlace } from "./place.js";
+import { findRepeats } from "./repeats.js";
 import { levelPanel } from "./summary.js";
 import { bytesText, printable, shorten } from "./text.js";
 
