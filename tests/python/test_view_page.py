@@ -35,6 +35,7 @@ const scale = document.getElementById("scene").getCTM().a;
 const look = new URLSearchParams(location.hash.slice(1)).get("look");
 return Math.abs(look?.split("_")[2] - scale) < 0.01;
 """
+AFTER_DRAWING = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
 CLICK_ALL = """
 for (const each of document.querySelectorAll(".box:not(.group), .arrow"))
   each.dispatchEvent(new MouseEvent("click"));
@@ -88,6 +89,50 @@ def test_it_opens_on_the_layers_and_a_click_goes_in(view):
     assert page.trail() == inner[:-1]
     page.press(Keys.BACKSPACE)
     assert page.trail() == inner[:-2]
+
+
+def layered(path, layers):
+    """Each layer is a list of nodes in ONNX's text. The last of all gives y."""
+    body = " ".join(node for layer in layers for node in layer)
+    model = onnx.load(parsed(path, f"g (float[2] x, float[2] mask) => (float[2] y) {{ {body} }}"))
+    numbers = [number for number, layer in enumerate(layers) for _ in layer]
+    for number, node in zip(numbers, model.graph.node, strict=True):
+        node.name = f"/block.{number}/{node.output[0]}"
+    return save(path, model)
+
+
+def block(source, result, last="Neg"):
+    a, b = f"{result}_a", f"{result}_b"
+    return [f"{a} = Add({source}, bias)", f"{b} = Relu({a})", f"{result} = {last}({b})"]
+
+
+@pytest.fixture
+def masked(tmp_path):
+    """Six blocks that all read a bias, which the first prepares. The last is of another kind."""
+    values = ["x", "a", "b", "c", "d", "e"]
+    blocks = [*map(block, values, values[1:]), block("e", "y", last="Abs")]
+    blocks[0][:0] = ["low = Log(mask)", "bias = Exp(low)"]
+    return layered(tmp_path / "masked.onnx", blocks)
+
+
+def test_a_layer_that_prepares_what_all_share_is_like_the_rest(view, masked):
+    assert view(masked).texts(".repeated .title") == [f"block.{i}" for i in range(5)]
+
+
+def test_a_click_anywhere_on_a_layer_goes_in(view, masked):
+    page = view(masked)
+    page.click(".group .distant")
+    assert page.trail() == ["block.2"]
+
+
+def test_a_layer_that_came_or_went_is_marked_as_a_whole(view, tmp_path):
+    first = ["bias = Exp(mask)", *block("x", "a")]
+    middle = ["p = Sin(a)", "q = Cos(p)", "r = Tan(q)"]
+    long = layered(tmp_path / "long.onnx", [first, middle, block("r", "y")])
+    short = layered(tmp_path / "short.onnx", [first, [], block("a", "y")])
+    assert view(long, "--diff", short).texts(".group.added .title") == ["block.1"]
+    lines = view(short, "--diff", long).texts(".group.removed > text")
+    assert lines == ["block.1", "Sin, Cos, Tan", "3 nodes"]
 
 
 @pytest.mark.parametrize("path", [BERT, CONTROL_FLOW, CASES / "local_functions.onnx"])
@@ -173,7 +218,11 @@ def test_a_marked_cut_gives_a_command_that_extracts_it(view, tmp_path):
 def test_a_layer_is_marked_as_a_whole(view, tmp_path):
     page = view(BERT)
     page.click(".group", "layer.1")
+    top = "return document.getElementById('scene').getBoundingClientRect().y"
+    before = page.script(top)
     page.click("#cut-level")
+    page.driver.execute_async_script(AFTER_DRAWING)
+    assert page.script(top) == pytest.approx(before, abs=2)
     part = checked(run_command(page, tmp_path))
     computing = [node.name for node in part.graph.node if node.op_type == "MatMul"]
     assert len(computing) == 8 and all("layer.1/" in name for name in computing)

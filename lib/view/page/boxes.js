@@ -19,25 +19,30 @@ function familyOf(op) {
   return index < 0 ? { name: "other", rank: 3.5 } : { name: FAMILIES[index][0], rank: index };
 }
 
-// How many nodes of each operator a group has.
-export function census(group, counts) {
+// The nodes that a group has, or if a diff removed them all, those that it had.
+export function nodesOf(group) {
+  const [present, removed] = [[], []];
+  forEachNode(group, (node) => (node.isRemoved ? removed : present).push(node));
+  return present.length || !group.group ? present : removed;
+}
+
+// How many there are of each operator.
+export function census(nodes) {
   const operators = new Map();
-  forEachNode(group, (node) => {
-    if (counts(node)) operators.set(node.op, (operators.get(node.op) ?? 0) + 1);
-  });
+  for (const { op } of nodes) operators.set(op, (operators.get(op) ?? 0) + 1);
   return [...operators].sort((a, b) => b[1] - a[1]);
 }
 
 function groupLines(group, viewer) {
-  const operators = census(group, (node) => !node.isRemoved);
-  const telling = census(group, (node) => viewer.tree.shows(node) && !node.isRemoved)
+  const nodes = nodesOf(group);
+  const telling = census(nodes.filter((node) => viewer.tree.shows(node)))
     .sort((a, b) => familyOf(a[0]).rank - familyOf(b[0]).rank)
     .slice(0, 3)
     .map(([op, count]) => shorten(op.replace("Normalization", "Norm"), 18) +
       (count > 1 ? ` ×${count}` : ""));
   const { repeat } = group;
   const size = [
-    countText(operators.reduce((sum, [, count]) => sum + count, 0), "node"),
+    countText(nodes.length, "node"),
     viewer.weightText(group),
     repeat && `${repeat.index + 1} of ${repeat.groups.length} alike`,
   ];

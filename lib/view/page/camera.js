@@ -34,9 +34,17 @@ export class Camera {
     this.x = within(x, 0, this.size.width);
     this.y = within(y, 0, this.size.height);
     this.scale = within(scale, SMALLEST_SCALE, LARGEST_SCALE);
+    this.height = this.frame.height;
     const left = this.frame.width / 2 - this.x * this.scale;
-    const top = this.frame.height / 2 - this.y * this.scale;
+    const top = this.height / 2 - this.y * this.scale;
     this.scene.setAttribute("transform", `translate(${left},${top}) scale(${this.scale})`);
+  }
+
+  // The top stays, so that nothing jumps when the command of a cut appears below.
+  resize() {
+    const growth = this.frame.height - this.height;
+    if (growth) this.pan(0, growth / 2);
+    else this.look(this.x, this.y, this.scale);
   }
 
   pan(across, down) {

@@ -5,8 +5,8 @@ import { Kind, portName } from "./model.js";
 import { MEASURES, totalText } from "./overlays.js";
 import { AttributeKind, attributeText, countText, ending, tensorText } from "./text.js";
 
-export function vertexLink(vertex, viewer) {
-  const name = faint(ending(vertex.label, Math.max(16, 42 - vertex.op.length)));
+export function vertexLink(vertex, viewer, room = 42) {
+  const name = faint(ending(vertex.label, Math.max(16, room - vertex.op.length)));
   const content = html("span", { title: vertex.label }, html("b", {}, vertex.op), " ", name);
   return link(() => viewer.select({ vertex }), content);
 }

@@ -16,6 +16,7 @@ const LINE_STYLES = {
   badge: { weight: 600, size: 10.5, height: 16 },
 };
 const ARROW_HEAD = 7;
+const HOT = 0.3; // faint text cannot be read on more heat
 let ruler = null;
 
 function measure(lines) {
@@ -113,9 +114,9 @@ function drawBox(box, viewer) {
   const { item, values, place, lines } = box;
   const activate = (event) => {
     const line = lines.find(({ element }) => element === event.target);
-    if (line?.body) viewer.enterBody(item, line.body);
+    if (item && isGroup(item)) viewer.enter(item);
+    else if (line?.body) viewer.enterBody(item, line.body);
     else if (line?.values) viewer.select({ values: line.values }, { stays: true });
-    else if (item && isGroup(item)) viewer.enter(item);
     else viewer.select(item ? { vertex: item } : { values }, { stays: true });
   };
   const radius = item ? (isGroup(item) ? 10 : 5) : 11;
@@ -175,6 +176,7 @@ function showFigures(level, { overlay, findingCounts }) {
     const { figure, isUnsure } = figureOf(box);
     const heat = figure > 0 ? overlay.heatOf?.(figure) ?? Math.sqrt(figure / most) : 0;
     box.heat.style.setProperty("--heat", heat);
+    box.isHot = heat > HOT;
     const counts = box.item && (isGroup(box.item) || box.item.bodies.length)
       ? findingCounts.get(box.item)
       : null;
@@ -190,7 +192,18 @@ function markOf(vertex, overlay) {
   return overlay.findingsOf.get(vertex)?.[0].mark;
 }
 
-function boxMark(box, overlay) {
+// A group that came or went as a whole.
+function groupMark(group, { overlay, tree }) {
+  const marks = new Set();
+  if (overlay.key === "changes") {
+    forEachNode(group, (node) => tree.shows(node) && marks.add(markOf(node, overlay)));
+  }
+  return marks.size === 1 && ["added", "removed"].find((mark) => marks.has(mark));
+}
+
+function boxMark(box, viewer) {
+  const { overlay } = viewer;
+  if (box.item && isGroup(box.item)) return groupMark(box.item, viewer);
   const vertices = box.item ? [box.item] : interfaceAt(box);
   const own = vertices.map((vertex) => markOf(vertex, overlay)).find(Boolean);
   const inner = box.lines.map((line) => line.source?.isStored && markOf(line.source, overlay));
@@ -235,7 +248,7 @@ export function decorate(level, viewer) {
     const isChosen = [box.item, ...interfaceAt(box)].includes(vertex ?? false) ||
       [...box.values, ...written].some((value) => chosen.has(value));
     box.isChosen = isChosen;
-    const styles = [boxMark(box, overlay), cutStyle(part, box.item, box.values)];
+    const styles = [boxMark(box, viewer), cutStyle(part, box.item, box.values), box.isHot && "hot"];
     setStyles(box.element, ["box", box.style, isChosen && "chosen", ...styles]);
     for (const { element, style, source, values } of box.lines) {
       const isCut = values && cutStyle(part, null, values) === "cut-here";

@@ -60,7 +60,7 @@ function listenToControls(viewer) {
     viewer.go({ theme: isDark ? "light" : "dark" });
   });
   window.addEventListener("popstate", () => viewer.follow());
-  new ResizeObserver(() => camera.look(camera.x, camera.y, camera.scale)).observe(byId("stage"));
+  new ResizeObserver(() => camera.resize()).observe(byId("stage"));
 }
 
 try {

@@ -1,5 +1,5 @@
 // The side panel when nothing is selected: the overlay's findings, and the level as a whole.
-import { census } from "./boxes.js";
+import { census, nodesOf } from "./boxes.js";
 import { boundaryOf } from "./cut.js";
 import { changeRows, valueEntry, vertexLink } from "./details.js";
 import { facts, faint, html, link, longList, section } from "./dom.js";
@@ -40,7 +40,7 @@ function rankingOf(overlay, group, viewer) {
   const items = group.items.filter((item) => viewer.tree.shows(item) && figureOf(item) > 0)
     .sort((a, b) => figureOf(b) - figureOf(a));
   return longList(items, (item) => {
-    const name = isGroup(item) ? groupLink(item, viewer) : vertexLink(item, viewer);
+    const name = isGroup(item) ? groupLink(item, viewer) : vertexLink(item, viewer, 32);
     const row = html("div", { class: "ranked" }, name, html("span", {}, totalText(overlay, item)));
     const share = overlay.heatOf?.(figureOf(item)) ??
       figureOf(item) / totalOf(overlay, group).figure;
@@ -80,7 +80,7 @@ function costSection(group, viewer) {
   if (group.scope.id) return null;
   if (model.whyNoCosts) return section("Cost", faint(model.whyNoCosts));
   const peak = bytesText(sizes.evaluate(model.peak)) + (model.peak[1] ? " + ?" : "");
-  const symbols = [...sizes.defaults.keys()];
+  const symbols = [...sizes.defaults.keys()].sort();
   return section(
     "Cost",
     facts([
@@ -133,14 +133,14 @@ function relativeSections(group, viewer) {
 export function levelPanel(group, viewer) {
   const { model, tree } = viewer;
   const isTop = group === tree.roots[0];
-  const operators = census(group, (node) => !node.isRemoved);
-  const count = operators.reduce((sum, [, each]) => sum + each, 0);
+  const nodes = nodesOf(group);
+  const operators = census(nodes);
   const boundary = group.group && group.scope.id === 0 ? boundaryOf(group) : null;
   const metadata = isTop ? inPairs(model.metadata) : [];
   return [
     html("h2", {}, viewer.titleOf(group)),
     html("p", { class: "name" }, group.path !== group.title && group.path && `${group.path} · `,
-      countText(count, "node")),
+      countText(nodes.length, "node")),
     boundary?.outputs.length > 0 && html("p", {},
       html("button", { id: "cut-level", click: () => viewer.go(boundary) }, "Mark for extraction")),
     isTop && modelFacts(model),
