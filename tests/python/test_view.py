@@ -77,6 +77,8 @@ def test_a_page_never_replaces_a_model(tmp_path, name, status):
     other = save(tmp_path / name, onnx.load(SHIFTVIT))
     content = other.read_bytes()
     assert name in tool("view", BERT, other, status=status).stderr
+    with pytest.raises(onnxgraph.ArgumentError, match="a name for a model"):
+        onnxgraph.load(BERT).view(other)
     assert other.read_bytes() == content
 
 

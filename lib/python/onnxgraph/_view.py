@@ -30,7 +30,13 @@ class Page:
         self.height = 640
 
     def save(self, path: Path) -> None:
-        """Write it to a file."""
+        """Write it to a file, whose name must not be that of a model."""
+        # `model.view("other.onnx")` is an easy slip for `diff="other.onnx"`.
+        if os.fsdecode(path).lower().endswith((".onnx", ".onnx.data", ".onnx_data")):
+            raise ArgumentError(
+                f"'{os.fsdecode(path)}' is a name for a model, not for a page; "
+                "diff= compares two models, and name= says what this one is called"
+            )
         with open(path, "wb") as file:
             file.write(self.html.encode())
 
