@@ -6,7 +6,7 @@ source tests/setup.sh
 
 folder=${OG_BUILD_DIR:-build}
 need_test_tools
-need_packages clang-format clang-tidy shellcheck eslint node-css-tree
+need_packages clang-format clang-tidy shellcheck eslint node-js-yaml node-css-tree
 configure "$folder" -Dexamples=enabled -Dtests=enabled
 
 failed=()
@@ -34,7 +34,7 @@ check mypy .venv/bin/mypy
 check shellcheck on_files '*.sh' shellcheck --external-sources .ci/run
 # Debian's modules, also for a Node that came from elsewhere.
 export NODE_PATH=/usr/share/nodejs
-check eslint on_files '*.js' eslint
+check eslint on_files '*.js' eslint --format unix
 check css on_files '*.css' node tests/lint_css.js
 check clang-tidy tidy
 
