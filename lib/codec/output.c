@@ -167,7 +167,7 @@ static void work(void *context, struct ogi_crew *crew, size_t index)
     og_status status = worker.buffer ? OG_OK : OG_ERROR_MEMORY;
     struct ogi_parcel parcel;
     while (exchange(&worker, status, &parcel))
-        status = (parcel.kind == OGI_SHARED ? share_or_copy : deliver)(&worker, &parcel);
+        status = (parcel.kind == OGI_PARCEL_SHARED ? share_or_copy : deliver)(&worker, &parcel);
     ogi_reader_free(&worker.packer.reader);
     ogi_pages_free(worker.buffer, size);
 }
@@ -197,7 +197,7 @@ static og_status prepare_file(struct output *output, const struct ogi_plan *plan
     bool shares = false;
     output->cutter = (struct ogi_cutter){plan, TILE_MEMORY, .sharing.clones = true};
     while (ogi_next_parcel(&output->cutter, &parcel)) {
-        if (parcel.kind == OGI_SHARED) {
+        if (parcel.kind == OGI_PARCEL_SHARED) {
             parcel.patch.length = OGI_FILE_BLOCK;
             TRY(share(output, &parcel, &shares));
             break;

@@ -85,7 +85,7 @@ static bool next_tile(struct ogi_cutter *cutter, struct ogi_parcel *parcel)
         move_on(cutter->plan, &cutter->place, payload->size);
         return false;
     }
-    *parcel = (struct ogi_parcel){OGI_TILE, cutter->place, cutter->tile};
+    *parcel = (struct ogi_parcel){OGI_PARCEL_TILE, cutter->place, cutter->tile};
     parcel->patch.start += cutter->place.position;
     return true;
 }
@@ -99,13 +99,13 @@ bool ogi_next_parcel(struct ogi_cutter *cutter, struct ogi_parcel *parcel)
             return true;
     if (!segment_at(plan, place))
         return false;
-    *parcel = (struct ogi_parcel){OGI_RUN, *place, {.start = place->position, .rows = 1}};
+    *parcel = (struct ogi_parcel){OGI_PARCEL_RUN, *place, {.start = place->position, .rows = 1}};
     uint64_t end = place->position - place->position % RUN_SIZE + RUN_SIZE;
     while (place->position < end && segment_at(plan, place) && !is_tiled(segment_at(plan, place))) {
         struct remainder rest = remainder_of(cutter);
         if (rest.copied == 0 && rest.shared) {
             if (place->position == parcel->patch.start) {
-                parcel->kind = OGI_SHARED;
+                parcel->kind = OGI_PARCEL_SHARED;
                 move_on(plan, place, least(rest.shared, LONGEST_CLONE));
             }
             break;
@@ -120,7 +120,7 @@ og_status ogi_pack_parcel(struct ogi_packer *packer, const struct ogi_plan *plan
                           const struct ogi_parcel *parcel, char *bytes)
 {
     struct ogi_plan_place place = parcel->place;
-    if (parcel->kind == OGI_TILE) {
+    if (parcel->kind == OGI_PARCEL_TILE) {
         struct ogi_patch tile = parcel->patch;
         tile.start -= place.position;
         return ogi_read_patch(segment_at(plan, &place)->payload, &packer->cursor, &tile, bytes);

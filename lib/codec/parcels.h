@@ -13,9 +13,9 @@ struct ogi_plan_place {
 
 struct ogi_parcel {
     enum {
-        OGI_RUN,
-        OGI_TILE,  /* of a payload that has a tiling */
-        OGI_SHARED /* a range of a file that need not be copied */
+        OGI_PARCEL_RUN,
+        OGI_PARCEL_TILE,  /* of a payload that has a tiling */
+        OGI_PARCEL_SHARED /* a range of a file that need not be copied */
     } kind;
     struct ogi_plan_place place;
     struct ogi_patch patch; /* in the output */

@@ -235,7 +235,7 @@ static og_status read_boxes(const struct walk *walk, struct box *box, const stru
 static og_status fill_view(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
                            const struct ogi_patch *patch, char *out)
 {
-    struct walk walk = {((const struct ogi_view *)transform)->lattice, {0}, 0};
+    struct walk walk = {((const struct ogi_lattice_view *)transform)->lattice, {0}, 0};
     ogi_lattice_steps(&walk.lattice, walk.steps);
     if (patch->rows > 1 && !find_row_axes(&walk, patch))
         return ogi_fill_each_row(transform, cursor, patch, out);
@@ -253,4 +253,4 @@ static og_status fill_view(const struct ogi_transform *transform, struct ogi_rea
     return status;
 }
 
-const struct ogi_transform_kind ogi_view_kind = {.fill = fill_view};
+const struct ogi_transform_kind ogi_lattice_view_kind = {.fill = fill_view};

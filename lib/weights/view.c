@@ -176,8 +176,8 @@ static og_status arrange(struct ogi_array *result, const struct ogi_array *from,
     const struct ogi_transform *inner = ogi_as_transform(from->payload);
     if (inner && inner->width == width && shape->count) {
         struct ogi_lattice composed = *lattice;
-        if (inner->kind == &ogi_view_kind &&
-            compose(&composed, &((const struct ogi_view *)inner)->lattice)) {
+        if (inner->kind == &ogi_lattice_view_kind &&
+            compose(&composed, &((const struct ogi_lattice_view *)inner)->lattice)) {
             struct ogi_array source = source_of(inner, 0);
             return arrange(result, &source, shape, &composed);
         }
@@ -188,7 +188,8 @@ static og_status arrange(struct ogi_array *result, const struct ogi_array *from,
             return arrange_operands(result, inner, &typed, lattice);
         }
     }
-    struct ogi_view *view = ogi_transform_new(&ogi_view_kind, sizeof *view, from, 1);
+    struct ogi_lattice_view *view =
+        ogi_transform_new(&ogi_lattice_view_kind, sizeof *view, from, 1);
     if (!view)
         return OG_ERROR_MEMORY;
     view->lattice = *lattice;

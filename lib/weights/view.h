@@ -17,12 +17,12 @@ struct ogi_lattice {
 };
 
 /* Axes that can be walked as one are merged, and there is at least one. */
-struct ogi_view {
+struct ogi_lattice_view {
     struct ogi_transform transform;
     struct ogi_lattice lattice;
 };
 
-extern const struct ogi_transform_kind ogi_view_kind;
+extern const struct ogi_transform_kind ogi_lattice_view_kind;
 
 /* How many elements apart in the result the neighbours along each axis are. */
 void ogi_lattice_steps(const struct ogi_lattice *lattice, int64_t *steps);

@@ -195,3 +195,14 @@ def test_concat_sees_through_a_symbol_at_the_joint(tmp_path):
     )
     with pytest.raises(onnxgraph.Error, match=r"second model cannot take.*MatMul"):
         onnxgraph.concat(onnxgraph.load(first), onnxgraph.load(second))
+
+
+def test_a_new_opset_corrects_the_size_of_a_pool_that_rounds_up(tmp_path):
+    text = """g (float[1,1,5] x) => (float[1,1,?] y) {
+        t = MaxPool<kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1>(x)  y = Relu(t) }"""
+    source = onnx.load(parsed(tmp_path / "in.onnx", text))
+    onnx.save(onnx.shape_inference.infer_shapes(source), tmp_path / "in.onnx")
+    tool("convert", tmp_path / "in.onnx", tmp_path / "out.onnx", "--opset", 22)
+    graph = checked(tmp_path / "out.onnx").graph
+    assert declared(graph) == {"t": [1, 1, 3]}
+    assert shape(graph.output[0]) == [1, 1, 3]

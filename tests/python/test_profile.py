@@ -97,7 +97,7 @@ def test_what_is_unknown_is_not_zero(tmp_path, node):
     counted = report("profile", path)
     assert counted["macs"] is None
     assert counted["at_least"]["macs"] == 8
-    assert "operator" in counted["nodes"][1]["unknown"]
+    assert "operator" in counted["nodes"][1]["reason"]
     assert "8 + ?" in tool("profile", path).stdout
     with pytest.raises(ValueError, match="not a number"):
         int(onnxgraph.load(path).profile().total.macs)

@@ -29,6 +29,7 @@ SHORTHANDS = {
     "og_model_outline": "model.graphs, graph.get_prev_node and graph.get_next_nodes",
     "og_outline_edge": "the same",
     "og_outline_free": "the same",
+    "og_split_save": "split.save(path), whose parts are models of their own",
     "og_type_set_tensor": "type.dtype, type.shape = dtype, shape",
     "og_tensor_read_ints": "tensor.numpy().astype('int64')",
     "og_tensor_read_doubles": "tensor.numpy().astype('float64')",

@@ -29,7 +29,7 @@ static json_t *encode_cost(const og_cost *cost, og_grouping grouping)
         put(object, "layer", encode_text(cost->layer != NULL ? cost->layer->name : NULL));
     put_cost(object, cost);
     if (cost->reason != NULL)
-        put(object, "unknown", encode_text(cost->reason));
+        put(object, "reason", encode_text(cost->reason));
     return object;
 }
 

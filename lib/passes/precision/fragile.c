@@ -104,7 +104,7 @@ static struct ogi_verdict judge_constants(const struct trial *trial)
         /* A bound or a divisor that is large does not make the result so. */
         bool grows = overflows ? !IS(trial, "Clip", "Min", "Max") && !(i == 1 && IS(trial, "Div"))
                                : i == 1 && IS(trial, "Div");
-        enum ogi_range range = grows ? OGI_HUGE : trial->ahead.statistic ? OGI_WIDE : OGI_ORDINARY;
+        enum ogi_scale range = grows ? OGI_HUGE : trial->ahead.statistic ? OGI_WIDE : OGI_ORDINARY;
         if (verdict.range != OGI_HUGE)
             verdict =
                 (struct ogi_verdict){OGI_HAZARD_CONSTANT, range, og_node_input(trial->node, i)};
@@ -151,7 +151,7 @@ static bool feeds_a_square(const struct trial *trial)
 
 static struct ogi_verdict judge_source(const struct trial *trial)
 {
-    enum ogi_range onward = trial->ahead.statistic ? OGI_WIDE : OGI_ORDINARY;
+    enum ogi_scale onward = trial->ahead.statistic ? OGI_WIDE : OGI_ORDINARY;
     /* These sum squares within, and do not promise to do that in float32. */
     if (IS(trial, "ReduceL2", "ReduceSumSquare", "GlobalLpPool", "LpPool"))
         return (struct ogi_verdict){OGI_HAZARD_STATISTIC, onward, NULL};
@@ -178,7 +178,7 @@ static bool inverts(const struct trial *trial)
            (IS(trial, "Div") && input_at(trial, 0) && trial->inputs[0]->is_fixed);
 }
 
-static bool divides_by(const struct trial *trial, enum ogi_range range)
+static bool divides_by(const struct trial *trial, enum ogi_scale range)
 {
     return IS(trial, "Div") && input_at(trial, 1) && trial->inputs[1]->range == range;
 }
@@ -207,7 +207,7 @@ static bool makes_mask(const struct trial *trial)
     return false;
 }
 
-static enum ogi_range range_after(const struct trial *trial, enum ogi_range range)
+static enum ogi_scale range_after(const struct trial *trial, enum ogi_scale range)
 {
     bool is_tamed = ogi_is_bounded(trial->node) || IS(trial, "Log") || !ogi_is_light(trial->node);
     switch (range) {
@@ -231,7 +231,7 @@ static enum ogi_range range_after(const struct trial *trial, enum ogi_range rang
     }
 }
 
-static bool is_reached(const struct trial *trial, enum ogi_range range)
+static bool is_reached(const struct trial *trial, enum ogi_scale range)
 {
     if (range == OGI_HUGE)
         return !ogi_first_subgraph(trial->node);
@@ -243,7 +243,7 @@ static bool is_reached(const struct trial *trial, enum ogi_range range)
 
 static struct ogi_verdict judge_inputs(const struct trial *trial)
 {
-    static const enum ogi_range by_weight[] = {OGI_HUGE, OGI_INVERSE, OGI_WIDE, OGI_COUNT,
+    static const enum ogi_scale by_weight[] = {OGI_HUGE, OGI_INVERSE, OGI_WIDE, OGI_COUNT,
                                                OGI_DERIVED};
     for (size_t k = 0; k < COUNT_OF(by_weight); k++) {
         for (size_t i = 0; i < og_node_input_count(trial->node); i++) {

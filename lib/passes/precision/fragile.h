@@ -17,7 +17,7 @@ enum ogi_hazard {
 };
 
 /* Why the readers of a value must stay in float32 too, and for how long. */
-enum ogi_range {
+enum ogi_scale {
     OGI_ORDINARY,
     OGI_WIDE,    /* it may overflow or vanish, until a division brings it back */
     OGI_INVERSE, /* one over such a value, until it is multiplied in */
@@ -28,7 +28,7 @@ enum ogi_range {
 
 /* What is known of a float32 value. Zeroed, it is ordinary data. */
 struct ogi_magnitude {
-    uint8_t range;     /* enum ogi_range */
+    uint8_t range;     /* enum ogi_scale */
     uint8_t hazard;    /* enum ogi_hazard: where that range comes from */
     uint16_t is_fixed; /* it does not depend on the model's data */
     /* Of a constant, also after it has been moved about: */
@@ -44,7 +44,7 @@ struct ogi_judge {
 
 struct ogi_verdict {
     enum ogi_hazard hazard; /* if any, the node stays in float32 */
-    enum ogi_range range;   /* of its outputs */
+    enum ogi_scale range;   /* of its outputs */
     const char *misfit;     /* the constant that does not fit, if this node reads it */
 };
 
