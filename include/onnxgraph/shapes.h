@@ -41,7 +41,9 @@ enum {
     /** Correct the model's outputs, and give them the numbers that are known. Symbols stay. */
     OG_MEND_OUTPUTS = 2,
     /** Give a type and a rank to each output that lacks one and does not come from a file. */
-    OG_MEND_NEW_OUTPUTS = 4
+    OG_MEND_NEW_OUTPUTS = 4,
+    /** As OG_MEND_OUTPUTS, for those outputs alone that are stale. */
+    OG_MEND_STALE_OUTPUTS = 8
 };
 
 /**

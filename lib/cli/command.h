@@ -67,6 +67,7 @@ bool parse_integer(const char *text, int64_t *number);
 extern const struct command info_command, print_command, check_command, find_command, diff_command,
     dot_command, copy_command, extract_command, sort_command, prune_command, concat_command,
     edit_command, infer_command, simplify_command, passes_command, optimize_command,
-    rewrite_command, profile_command, split_command, fuse_command, convert_command, view_command;
+    rewrite_command, profile_command, split_command, fuse_command, convert_command, view_command,
+    quantize_command;
 
 #endif

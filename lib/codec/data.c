@@ -68,10 +68,10 @@ struct ogi_payload *ogi_range_new(struct ogi_file *file, uint64_t offset, uint64
     struct ogi_range *range = ogi_malloc(1, sizeof *range);
     if (!range)
         return NULL;
-    *range = (struct ogi_range){
-        {is_external ? &EXTERNAL_METHODS : &INLINE_METHODS, 1, size, file->problem != NULL, {0}},
-        ogi_file_retain(file),
-        offset};
+    *range = (struct ogi_range){{is_external ? &EXTERNAL_METHODS : &INLINE_METHODS, 1, size,
+                                 .is_missing = file->problem != NULL},
+                                ogi_file_retain(file),
+                                offset};
     return &range->payload;
 }
 
@@ -230,7 +230,7 @@ struct ogi_payload *ogi_inline_payload(struct ogi_source *source, const og_tenso
     if (!typed)
         return NULL;
     *typed = (struct typed_data){
-        {{&TYPED_METHODS, 1, og_tensor_size(tensor), false, {0}}, ogi_file_retain(file), 0},
+        {{&TYPED_METHODS, 1, .size = og_tensor_size(tensor)}, ogi_file_retain(file), 0},
         *origin,
         ogi_typed_field(tensor->dtype),
         entry_bits,

@@ -51,9 +51,16 @@ struct ogi_payload {
     const struct ogi_payload_methods *methods;
     atomic_size_t references; /* 1 at first */
     uint64_t size;
-    bool is_missing; /* it lies in a data file that was not there to open */
+    bool is_missing;          /* it lies in a data file that was not there to open */
+    bool stems_from_external; /* it is computed from external data, and so is saved as such */
     struct ogi_tiling tiling;
 };
+
+static inline bool ogi_stems_from_external(const struct ogi_payload *payload)
+{
+    return payload && (payload->stems_from_external ||
+                       (payload->methods->location && payload->methods->location(payload)));
+}
 
 struct ogi_payload *ogi_payload_retain(struct ogi_payload *payload);
 /* NULL does nothing. */

@@ -189,8 +189,9 @@ static og_status mend_inner_values(struct mending *job, og_model *model)
 static og_status mend_outputs(struct mending *job, og_graph *graph)
 {
     FOR_EACH (og_type, output, graph->declarations[OG_OUTPUT].first) {
-        const char *value = og_type_name(output);
-        TRY(restate(job, ogi_facts_get(job->facts, graph, value), output, STALE));
+        const struct ogi_fact *fact = ogi_facts_get(job->facts, graph, og_type_name(output));
+        if (job->flags & OG_MEND_OUTPUTS || judge(job, fact, output) == STALE)
+            TRY(restate(job, fact, output, STALE));
     }
     return ogi_facts_status(job->facts);
 }
@@ -215,15 +216,15 @@ static og_status find_inner_declaration(og_graph *graph, void *found)
 
 static og_status mend_stale(struct mending *job, og_model *model)
 {
-    bool has_inner = false;
+    bool has_inner = false, has_outputs = job->flags & (OG_MEND_OUTPUTS | OG_MEND_STALE_OUTPUTS);
     if (job->flags & OG_MEND_INNER)
         TRY(ogi_walk_model(model, find_inner_declaration, &has_inner));
-    if (!has_inner && !(job->flags & OG_MEND_OUTPUTS))
+    if (!has_inner && !has_outputs)
         return OG_OK;
     TRY(note_input_symbols(job, og_model_graph(model)));
     TRY(infer(job, model, OG_INFER_REFRESH));
     TRY(has_inner ? mend_inner_values(job, model) : OG_OK);
-    TRY(job->flags & OG_MEND_OUTPUTS ? mend_outputs(job, og_model_graph(model)) : OG_OK);
+    TRY(has_outputs ? mend_outputs(job, og_model_graph(model)) : OG_OK);
     if (!job->has_unproven)
         return OG_OK;
     /* Behind an unknown operator, declarations can only be held against each other. */
@@ -278,7 +279,8 @@ static og_status type_new_outputs(struct mending *job, og_model *model, og_note_
 
 static og_status mend_model(struct mending *job, og_model *model, og_note_fn hear, void *context)
 {
-    if (job->flags & ~(uint32_t)(OG_MEND_INNER | OG_MEND_OUTPUTS | OG_MEND_NEW_OUTPUTS))
+    if (job->flags &
+        ~(uint32_t)(OG_MEND_INNER | OG_MEND_OUTPUTS | OG_MEND_NEW_OUTPUTS | OG_MEND_STALE_OUTPUTS))
         return ogi_fail(OG_ERROR_ARGUMENT, "og_model_mend_declarations: unknown flags");
     TRY(mend_stale(job, model));
     return job->flags & OG_MEND_NEW_OUTPUTS ? type_new_outputs(job, model, hear, context) : OG_OK;

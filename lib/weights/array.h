@@ -75,6 +75,12 @@ og_status ogi_array_cast(struct ogi_array *result, const struct ogi_array *from,
 /* A byte for each integer of 2 or 4 `bits`. Those in a uint8, low bits first, lengthen the last
  * axis. */
 og_status ogi_array_unpack(struct ogi_array *result, const struct ogi_array *from, size_t bits);
+/*
+ * The reverse, from bytes of which 4 or 8 `bits` count, as uint8 of rank 2: each `row_length` of
+ * them fill a row of `row_bytes`, which ends in zeros.
+ */
+og_status ogi_array_pack(struct ogi_array *result, const struct ogi_array *from, size_t bits,
+                         uint64_t row_length, uint64_t row_bytes);
 /* An element-wise operator without attributes, such as "Mul" or "Sqrt", with broadcasting. The
  * result has the type of `a`, or is bool. `b` is NULL for one operand. */
 og_status ogi_array_apply(struct ogi_array *result, const char *op_type, const struct ogi_array *a,

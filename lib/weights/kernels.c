@@ -1,6 +1,7 @@
 /* The scalar kernels, and the choice of a set. */
 #include "weights/kernels.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -116,7 +117,35 @@ static void extend(struct ogi_extremes *seen, const float *in, size_t count)
     *seen = now;
 }
 
-const struct ogi_kernels ogi_scalar_kernels = {"scalar", transpose, narrow, widen, extend};
+static void bound(struct ogi_bounds bounds, const float *in, size_t count, size_t width)
+{
+    for (size_t i = 0; i < count; bounds.highest++, bounds.lowest++) {
+        int32_t highest = *bounds.highest;
+        uint32_t lowest = *bounds.lowest;
+        for (size_t end = count - i < width ? count : i + width; i < end; i++) {
+            uint32_t bits = bits_of(&in[i]);
+            highest = (int32_t)bits > highest ? (int32_t)bits : highest;
+            lowest = bits > lowest ? bits : lowest;
+        }
+        *bounds.highest = highest;
+        *bounds.lowest = lowest;
+    }
+}
+
+static void quantize(char *out, const float *in, size_t count, const struct ogi_grid *grids,
+                     size_t width, struct ogi_levels levels)
+{
+    for (size_t i = 0; i < count; grids++) {
+        for (size_t end = count - i < width ? count : i + width; i < end; i++) {
+            float level = rintf(in[i] / grids->scale) + grids->zero;
+            level = level > levels.lowest ? level : levels.lowest;
+            out[i] = (char)(int)(level < levels.highest ? level : levels.highest);
+        }
+    }
+}
+
+const struct ogi_kernels ogi_scalar_kernels = {"scalar", transpose, narrow,  widen,
+                                               extend,   bound,     quantize};
 
 const struct ogi_kernels *ogi_kernels(void)
 {

@@ -22,6 +22,27 @@ struct ogi_extremes {
     int32_t lowest;   /* the largest among the negative ones */
 };
 
+/*
+ * For each of a row of groups, the bits of its highest float and of its lowest. Those with most
+ * bits are the furthest from zero, NaN included. Start them at 0 and OGI_SIGN_BIT.
+ */
+struct ogi_bounds {
+    int32_t *highest;
+    uint32_t *lowest;
+};
+
+#define OGI_SIGN_BIT 0x80000000U
+
+/* The integer q stands for (q - zero) * scale. */
+struct ogi_grid {
+    float scale, zero;
+};
+
+/* The ends of the integers. */
+struct ogi_levels {
+    float lowest, highest;
+};
+
 enum {
     OGI_INFINITY_BITS = 0x7f800000,
     /* The bits of the floats at the ends of each narrow type. */
@@ -41,6 +62,11 @@ struct ogi_kernels {
     void (*narrow)(void *out, const float *in, size_t count, og_dtype dtype, bool clamps);
     void (*widen)(float *out, const void *in, size_t count, og_dtype dtype);
     void (*extend)(struct ogi_extremes *seen, const float *in, size_t count);
+    /* In these two, each `width` numbers in turn are of one group. The last may have fewer. */
+    void (*bound)(struct ogi_bounds bounds, const float *in, size_t count, size_t width);
+    /* As QuantizeLinear does it, to a byte each. NaN gives the lowest level. */
+    void (*quantize)(char *out, const float *in, size_t count, const struct ogi_grid *grids,
+                     size_t width, struct ogi_levels levels);
 };
 
 /* The best set for this processor. */

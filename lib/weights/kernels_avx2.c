@@ -151,6 +151,85 @@ VECTORIZED static void extend(struct ogi_extremes *seen, const float *in, size_t
     ogi_scalar_kernels.extend(seen, in, count);
 }
 
+/* Quantizing */
+
+VECTORIZED static inline void bound_group(struct ogi_bounds bounds, const float *in, size_t count)
+{
+    __m256i highest = _mm256_set1_epi32(*bounds.highest);
+    __m256i lowest = _mm256_set1_epi32((int32_t)*bounds.lowest);
+    for (size_t i = 0; i < count; i += LANES) {
+        /* The last vector may overlap the one before it. */
+        __m256i bits = _mm256_loadu_si256((const void *)&in[count - i < LANES ? count - LANES : i]);
+        highest = _mm256_max_epi32(highest, bits);
+        lowest = _mm256_max_epu32(lowest, bits);
+    }
+    __m128i high =
+        _mm_max_epi32(_mm256_castsi256_si128(highest), _mm256_extracti128_si256(highest, 1));
+    __m128i low =
+        _mm_max_epu32(_mm256_castsi256_si128(lowest), _mm256_extracti128_si256(lowest, 1));
+    high = _mm_max_epi32(high, _mm_srli_si128(high, 8));
+    low = _mm_max_epu32(low, _mm_srli_si128(low, 8));
+    *bounds.highest = _mm_cvtsi128_si32(_mm_max_epi32(high, _mm_srli_si128(high, 4)));
+    *bounds.lowest = (uint32_t)_mm_cvtsi128_si32(_mm_max_epu32(low, _mm_srli_si128(low, 4)));
+}
+
+VECTORIZED static void bound(struct ogi_bounds bounds, const float *in, size_t count, size_t width)
+{
+    for (; width == 1 && count >= LANES; count -= LANES, in += LANES) {
+        __m256i bits = _mm256_loadu_si256((const void *)in);
+        void *highest = bounds.highest, *lowest = bounds.lowest;
+        _mm256_storeu_si256(highest, _mm256_max_epi32(_mm256_loadu_si256(highest), bits));
+        _mm256_storeu_si256(lowest, _mm256_max_epu32(_mm256_loadu_si256(lowest), bits));
+        bounds.highest += LANES;
+        bounds.lowest += LANES;
+    }
+    for (size_t length; (length = count < width ? count : width) >= LANES; count -= length) {
+        bound_group(bounds, in, length);
+        in += length;
+        bounds.highest++;
+        bounds.lowest++;
+    }
+    _mm256_zeroupper();
+    ogi_scalar_kernels.bound(bounds, in, count, width);
+}
+
+VECTORIZED static inline void quantize_lanes(char *out, const float *in, __m256 scale, __m256 zero,
+                                             struct ogi_levels levels)
+{
+    __m256 level = _mm256_round_ps(_mm256_div_ps(_mm256_loadu_ps(in), scale),
+                                   _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    level = _mm256_max_ps(_mm256_add_ps(level, zero), _mm256_set1_ps(levels.lowest));
+    __m256i whole = _mm256_cvttps_epi32(_mm256_min_ps(level, _mm256_set1_ps(levels.highest)));
+    __m256i bytes = _mm256_shuffle_epi8(whole, _mm256_set1_epi32(0x0c080400));
+    _mm_storel_epi64((void *)out, _mm_unpacklo_epi32(_mm256_castsi256_si128(bytes),
+                                                     _mm256_extracti128_si256(bytes, 1)));
+}
+
+VECTORIZED static void quantize(char *out, const float *in, size_t count,
+                                const struct ogi_grid *grids, size_t width,
+                                struct ogi_levels levels)
+{
+    for (; width == 1 && count >= LANES; count -= LANES, in += LANES, out += LANES) {
+        __m256 first = _mm256_loadu2_m128(&grids[4].scale, &grids[0].scale);
+        __m256 second = _mm256_loadu2_m128(&grids[6].scale, &grids[2].scale);
+        quantize_lanes(out, in, _mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0)),
+                       _mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1)), levels);
+        grids += LANES;
+    }
+    for (size_t length; (length = count < width ? count : width) >= LANES; count -= length) {
+        __m256 scale = _mm256_set1_ps(grids->scale), zero = _mm256_set1_ps(grids->zero);
+        for (size_t i = 0; i < length; i += LANES) {
+            size_t at = length - i < LANES ? length - LANES : i;
+            quantize_lanes(out + at, in + at, scale, zero, levels);
+        }
+        in += length;
+        out += length;
+        grids++;
+    }
+    _mm256_zeroupper();
+    ogi_scalar_kernels.quantize(out, in, count, grids, width, levels);
+}
+
 /* The system must also save the wide registers when it switches threads. */
 static bool is_supported(void)
 {
@@ -164,7 +243,8 @@ static bool is_supported(void)
 
 const struct ogi_kernels *ogi_avx2_kernels(void)
 {
-    static const struct ogi_kernels kernels = {"AVX2", transpose, narrow, widen, extend};
+    static const struct ogi_kernels kernels = {"AVX2", transpose, narrow,  widen,
+                                               extend, bound,     quantize};
     return is_supported() ? &kernels : NULL;
 }
 

@@ -138,9 +138,84 @@ static void extend(struct ogi_extremes *seen, const float *in, size_t count)
     ogi_scalar_kernels.extend(seen, in, count);
 }
 
+/* Quantizing */
+
+static inline void bound_group(struct ogi_bounds bounds, const float *in, size_t count)
+{
+    int32x4_t highest = vdupq_n_s32(*bounds.highest);
+    uint32x4_t lowest = vdupq_n_u32(*bounds.lowest);
+    for (size_t i = 0; i < count; i += LANES) {
+        /* The last vector may overlap the one before it. */
+        float32x4_t numbers = vld1q_f32(&in[count - i < LANES ? count - LANES : i]);
+        highest = vmaxq_s32(highest, vreinterpretq_s32_f32(numbers));
+        lowest = vmaxq_u32(lowest, vreinterpretq_u32_f32(numbers));
+    }
+    *bounds.highest = vmaxvq_s32(highest);
+    *bounds.lowest = vmaxvq_u32(lowest);
+}
+
+static void bound(struct ogi_bounds bounds, const float *in, size_t count, size_t width)
+{
+    for (; width == 1 && count >= LANES; count -= LANES, in += LANES) {
+        float32x4_t numbers = vld1q_f32(in);
+        vst1q_s32(bounds.highest,
+                  vmaxq_s32(vld1q_s32(bounds.highest), vreinterpretq_s32_f32(numbers)));
+        vst1q_u32(bounds.lowest,
+                  vmaxq_u32(vld1q_u32(bounds.lowest), vreinterpretq_u32_f32(numbers)));
+        bounds.highest += LANES;
+        bounds.lowest += LANES;
+    }
+    for (size_t length; (length = count < width ? count : width) >= LANES; count -= length) {
+        bound_group(bounds, in, length);
+        in += length;
+        bounds.highest++;
+        bounds.lowest++;
+    }
+    ogi_scalar_kernels.bound(bounds, in, count, width);
+}
+
+static inline int16x4_t quantize_lanes(const float *in, float32x4_t scale, float32x4_t zero,
+                                       struct ogi_levels levels)
+{
+    float32x4_t level = vaddq_f32(vrndnq_f32(vdivq_f32(vld1q_f32(in), scale)), zero);
+    level = vmaxnmq_f32(level, vdupq_n_f32(levels.lowest));
+    return vmovn_s32(vcvtq_s32_f32(vminq_f32(level, vdupq_n_f32(levels.highest))));
+}
+
+static inline void store_levels(char *out, int16x4_t first, int16x4_t second)
+{
+    vst1_s8((int8_t *)out, vmovn_s16(vcombine_s16(first, second)));
+}
+
+static void quantize(char *out, const float *in, size_t count, const struct ogi_grid *grids,
+                     size_t width, struct ogi_levels levels)
+{
+    for (; width == 1 && count >= HALF_LANES; count -= HALF_LANES) {
+        float32x4x2_t first = vld2q_f32(&grids[0].scale), second = vld2q_f32(&grids[LANES].scale);
+        store_levels(out, quantize_lanes(in, first.val[0], first.val[1], levels),
+                     quantize_lanes(in + LANES, second.val[0], second.val[1], levels));
+        in += HALF_LANES;
+        out += HALF_LANES;
+        grids += HALF_LANES;
+    }
+    for (size_t length; (length = count < width ? count : width) >= HALF_LANES; count -= length) {
+        float32x4_t scale = vdupq_n_f32(grids->scale), zero = vdupq_n_f32(grids->zero);
+        for (size_t i = 0; i < length; i += HALF_LANES) {
+            size_t at = length - i < HALF_LANES ? length - HALF_LANES : i;
+            store_levels(out + at, quantize_lanes(in + at, scale, zero, levels),
+                         quantize_lanes(in + at + LANES, scale, zero, levels));
+        }
+        in += length;
+        out += length;
+        grids++;
+    }
+    ogi_scalar_kernels.quantize(out, in, count, grids, width, levels);
+}
+
 const struct ogi_kernels *ogi_neon_kernels(void)
 {
-    static const struct ogi_kernels kernels = {"NEON", transpose, narrow, widen, extend};
+    static const struct ogi_kernels kernels = {"NEON", transpose, narrow,  widen,
+                                               extend, bound,     quantize};
     return &kernels;
 }
 

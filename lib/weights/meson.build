@@ -8,6 +8,8 @@ lib_sources += files(
   'kernels_avx2.c',
   'kernels_neon.c',
   'numbers.c',
+  'pack.c',
+  'quantize.c',
   'scan.c',
   'transform.c',
   'unpack.c',

@@ -14,6 +14,11 @@ static size_t at_most(uint64_t count, size_t limit)
 
 /* Cutting a read into blocks */
 
+static size_t block_elements(const struct ogi_transform *transform)
+{
+    return transform->kind->block_elements ? transform->kind->block_elements : OGI_BLOCK_ELEMENTS;
+}
+
 /* Blocks as high as a tile, and cut where the tiling wants. */
 static og_status fill_tiles(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
                             const struct ogi_patch *patch, char *out)
@@ -24,7 +29,7 @@ static og_status fill_tiles(const struct ogi_transform *transform, struct ogi_re
     struct ogi_patch block = *patch;
     for (size_t row = 0; row < patch->rows; row += block.rows) {
         block.rows = at_most(tiling->rows - (top + row) % tiling->rows, patch->rows - row);
-        size_t widest = OGI_BLOCK_ELEMENTS / block.rows;
+        size_t widest = block_elements(transform) / block.rows;
         for (size_t column = 0; column < patch->length; column += block.length) {
             size_t excess = widest > unit ? (size_t)((left + column + widest) % unit) : 0;
             block.start = patch->start + row * patch->pitch + column;
@@ -47,7 +52,7 @@ static og_status fill_run(const struct ogi_transform *transform, struct ogi_read
             taken = rows.rows * rows.length;
             TRY(fill_tiles(transform, cursor, &rows, out));
         } else {
-            taken = at_most(length, OGI_BLOCK_ELEMENTS);
+            taken = at_most(length, block_elements(transform));
             taken = pitch ? at_most(pitch - start % pitch, taken) : taken;
             TRY(transform->kind->fill(transform, cursor,
                                       &(struct ogi_patch){start, taken, .rows = 1}, out));
@@ -65,7 +70,7 @@ static og_status fill_rows(const struct ogi_transform *transform, struct ogi_rea
     struct ogi_patch block = *patch;
     for (size_t row = 0; row < patch->rows; row += block.rows) {
         block.start = patch->start + row * patch->pitch;
-        block.rows = at_most(OGI_BLOCK_ELEMENTS / patch->length, patch->rows - row);
+        block.rows = at_most(block_elements(transform) / patch->length, patch->rows - row);
         char *into = out + row * patch->out_pitch;
         if (block.rows > 1) {
             TRY(transform->kind->fill(transform, cursor, &block, into));
@@ -83,6 +88,26 @@ og_status ogi_fill_each_row(const struct ogi_transform *transform, struct ogi_re
     for (size_t row = 0; row < patch->rows; row++) {
         struct ogi_patch run = {patch->start + row * patch->pitch, patch->length, .rows = 1};
         TRY(transform->kind->fill(transform, cursor, &run, out + row * patch->out_pitch));
+    }
+    return OG_OK;
+}
+
+og_status ogi_fill_rectangles(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
+                              const struct ogi_patch *patch, char *out, uint64_t columns,
+                              ogi_rectangle_fn *fill)
+{
+    struct ogi_rectangle part = {patch->start / columns, patch->start % columns, patch->rows,
+                                 patch->length};
+    if (patch->rows > 1)
+        return patch->pitch == columns && part.column + part.columns <= columns
+                   ? fill(transform, cursor, part, out, patch->out_pitch)
+                   : ogi_fill_each_row(transform, cursor, patch, out);
+    for (size_t left = patch->length; left > 0; part.row += part.rows, part.column = 0) {
+        part.columns = at_most(columns - part.column, left);
+        part.rows = part.columns == columns ? left / part.columns : 1;
+        TRY(fill(transform, cursor, part, out, part.columns * transform->width));
+        out += part.rows * part.columns * transform->width;
+        left -= part.rows * part.columns;
     }
     return OG_OK;
 }
@@ -193,6 +218,7 @@ void *ogi_transform_new(const struct ogi_transform_kind *kind, size_t size,
     for (size_t i = 0; i < source_count; i++) {
         transform->sources[i] =
             (struct ogi_transform_source){ogi_payload_retain(sources[i].payload), sources[i].dtype};
+        transform->payload.stems_from_external |= ogi_stems_from_external(sources[i].payload);
         const struct ogi_transform *inner = ogi_as_transform(sources[i].payload);
         if (inner && inner->depth >= transform->depth)
             transform->depth = inner->depth + 1;
@@ -225,6 +251,7 @@ static og_status compute_now(const struct ogi_transform *transform, struct ogi_a
     void *bytes;
     struct ogi_array shape = *made;
     TRY(ogi_array_new(made, shape.dtype, shape.dims, shape.rank, &bytes));
+    made->payload->stems_from_external = transform->payload.stems_from_external;
     return ogi_read_payload(&transform->payload, NULL, 0, bytes, (size_t)transform->payload.size);
 }
 

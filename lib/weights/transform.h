@@ -16,8 +16,7 @@ enum {
 struct ogi_transform;
 
 struct ogi_transform_kind {
-    /* The patch has 1 to OGI_BLOCK_ELEMENTS elements, and counts in them but for its `out_pitch`.
-     */
+    /* The patch has at most a block of elements, and counts in them but for its `out_pitch`. */
     og_status (*fill)(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
                       const struct ogi_patch *patch, char *out);
     /*
@@ -25,6 +24,7 @@ struct ogi_transform_kind {
      * then made of views of them, so that views meet and compose.
      */
     bool is_elementwise;
+    size_t block_elements; /* 0 for OGI_BLOCK_ELEMENTS */
 };
 
 struct ogi_transform_source {
@@ -70,5 +70,20 @@ og_status ogi_read_source_packed(const struct ogi_transform *transform, size_t i
 /* For a kind that has no quicker way to fill several rows. */
 og_status ogi_fill_each_row(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
                             const struct ogi_patch *patch, char *out);
+
+/* Part of a matrix. */
+struct ogi_rectangle {
+    uint64_t row, column;
+    size_t rows, columns;
+};
+
+typedef og_status ogi_rectangle_fn(const struct ogi_transform *transform,
+                                   struct ogi_read_cursor *cursor, struct ogi_rectangle part,
+                                   char *out, size_t out_pitch);
+
+/* For a kind that sees its result as a matrix of so many columns. */
+og_status ogi_fill_rectangles(const struct ogi_transform *transform, struct ogi_read_cursor *cursor,
+                              const struct ogi_patch *patch, char *out, uint64_t columns,
+                              ogi_rectangle_fn *fill);
 
 #endif

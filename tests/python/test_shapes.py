@@ -50,7 +50,9 @@ def test_node_tests(cases, constant_inputs):
     assert names["wrong"] == []
     assert len(names["exact"]) >= len(their_names["exact"])
     standard = {case.name for case in cases if not any(n.domain for n in case.model.graph.node)}
-    assert standard & set(their_names["exact"]) <= set(names["exact"])
+    # ONNX Runtime gives such a pool another size than ONNX does, so it stays unknown.
+    disputed = {name for name in standard if "pool" in name and "dilations_same" in name}
+    assert standard & set(their_names["exact"]) - disputed <= set(names["exact"])
     assert not constant_inputs or counts["exact"] >= 0.96 * counts.total()
 
 

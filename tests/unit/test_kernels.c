@@ -91,10 +91,54 @@ static void transposing(void **state)
     }
 }
 
+static void bounds(void **state)
+{
+    enum {
+        MOST = 100
+    };
+    const float *singles = awkward_singles();
+    float mixed[MOST];
+    for (size_t round = 0; round < 4000; round++) {
+        size_t count = round % MOST, width = 1 + round / MOST;
+        int32_t highest[2][MOST] = {0};
+        uint32_t lowest[2][MOST];
+        for (size_t i = 0; i < MOST; i++) {
+            memcpy(&mixed[i], &singles[(round + i * i) * 7919 % SINGLES], sizeof *mixed);
+            lowest[0][i] = lowest[1][i] = OGI_SIGN_BIT;
+        }
+        ogi_scalar_kernels.bound((struct ogi_bounds){highest[0], lowest[0]}, mixed, count, width);
+        ogi_kernels()->bound((struct ogi_bounds){highest[1], lowest[1]}, mixed, count, width);
+        assert_memory_equal(highest[1], highest[0], sizeof *highest);
+        assert_memory_equal(lowest[1], lowest[0], sizeof *lowest);
+    }
+}
+
+static void quantizing(void **state)
+{
+    static const float scales[] = {1, -0.5F, 0.1F, 0x1p-126F, 0x1p-140F, 3e30F, 7};
+    static const struct ogi_levels levels[] = {{0, 255}, {-128, 127}, {0, 15}, {-8, 7}};
+    static const size_t widths[] = {1, 5, 13, 32};
+    const float *singles = awkward_singles();
+    struct ogi_grid *grids = keep(malloc(SINGLES * sizeof *grids));
+    for (size_t i = 0; i < SINGLES; i++)
+        grids[i] = (struct ogi_grid){scales[i % COUNT(scales)], (float)(i % 5)};
+    char *expected = keep(malloc(SINGLES)), *actual = keep(malloc(SINGLES));
+    for (size_t i = 0; i < COUNT(widths); i++) {
+        ogi_scalar_kernels.quantize(expected, singles + 1, SINGLES - 3, grids, widths[i],
+                                    levels[i]);
+        ogi_kernels()->quantize(actual, singles + 1, SINGLES - 3, grids, widths[i], levels[i]);
+        assert_memory_equal(actual, expected, SINGLES - 3);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(a_vector_set_is_chosen_where_there_is_one),
-                                       TEST(narrowing), TEST(widening), TEST(extremes),
-                                       TEST(transposing)};
+                                       TEST(narrowing),
+                                       TEST(widening),
+                                       TEST(extremes),
+                                       TEST(transposing),
+                                       TEST(bounds),
+                                       TEST(quantizing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

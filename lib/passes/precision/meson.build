@@ -9,5 +9,8 @@ lib_sources += files(
   'plan_call.c',
   'plan_operator.c',
   'port_roles.c',
+  'quantize.c',
+  'quantize_forms.c',
+  'quantize_uses.c',
   'to_half.c',
 )

@@ -219,6 +219,36 @@ class Model(Handle):
             self._call(lib.og_model_fuse, native, NULL)
         return report
 
+    def quantize(
+        self,
+        bits: int,
+        *,
+        block: int | None = None,
+        format: Literal["qdq", "nbits"] = "qdq",
+        symmetric: bool = False,
+        ops: Iterable[str] | None = None,
+        keep_nodes: Iterable[str] = (),
+        keep_ops: Iterable[str] = (),
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> _passes.Report:
+        """Store weights as integers of 8 or 4 bits, computed as they are read or saved.
+
+        `block` weights share a scale, or with 0 a whole channel. `ops` chooses among MatMul, Gemm,
+        Conv and Gather. The report's notes list the weights that are left alone, with the cause.
+        """
+        options = {"bits": bits, "block": block, "format": format, "symmetric": symmetric}
+        lists = {"ops": ops, "keep_nodes": keep_nodes, "keep_ops": keep_ops}
+        report = _passes.Report()
+        kept: list[Pointer] = []
+        with _passes.pass_options(
+            report, dry_run=dry_run, progress=progress, settings={**options, **lists}
+        ) as native:
+            self._call(
+                lib.og_model_run_passes, *_passes.name_list(["quantize"], kept), native, NULL
+            )
+        return report
+
     def run_passes(
         self,
         names: Iterable[str],
