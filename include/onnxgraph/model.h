@@ -25,6 +25,24 @@ OG_API og_model *og_model_new(int64_t opset);
 /** @return An independent copy to free with og_model_free(), or NULL. No weight is read. */
 OG_API og_model *og_model_copy(const og_model *model);
 
+/**
+ * Give back the memory that a model holds only so that old handles and pointers stay readable.
+ *
+ * Afterwards a removed tensor of 4 KiB or more cannot be read or saved, a removed attribute of that
+ * size is empty, and pointers to an attribute's former values are invalid.
+ *
+ * @param keep  Graphs, nodes, attributes, tensors and types of this model that stay whole even if
+ *              they are removed, as does all that can be reached from them. May be NULL for none.
+ * @return OG_ERROR_ARGUMENT within a transaction, or for a handle of another model.
+ * @since 1.1
+ */
+OG_API og_status og_model_trim(og_model *model, const void *const *keep, size_t keep_count);
+/**
+ * @return Whether og_model_trim() can be called and would free several MiB more than it last had to
+ *         keep. It is quick enough to ask after every edit. @since 1.1
+ */
+OG_API bool og_model_is_worth_trimming(og_model *model);
+
 /** Free the model and all its handles, and close its files. NULL does nothing. */
 OG_API void og_model_free(og_model *model);
 

@@ -246,7 +246,7 @@ int ogi_file_open(const char *path, enum ogi_open_mode mode, int *fd)
     static const int flags[] = {
         [OGI_READ] = O_RDONLY,
         [OGI_READ_NO_WAIT] = O_RDONLY | O_NONBLOCK,
-        [OGI_WRITE_EXISTING] = O_WRONLY,
+        [OGI_WRITE_EXISTING] = O_WRONLY | O_TRUNC,
         [OGI_CREATE_NEW] = O_WRONLY | O_CREAT | O_EXCL,
     };
     *fd = open(path, flags[mode] | O_CLOEXEC | O_NOCTTY, 0666);

@@ -1,6 +1,7 @@
 #include "codec/layout.h"
 
 #include "codec/locate.h"
+#include "codec/pinned.h"
 #include "codec/rewrite.h"
 #include "ir/attr.h"
 #include "ir/graph.h"
@@ -132,7 +133,8 @@ static og_status move_tensors(struct ogi_layout *layout, const struct ogi_data_f
         const struct ogi_placed_tensor *placed = &file->tensors.items[i];
         bool is_small =
             options->storage == OG_STORAGE_EXTERNAL && placed->data->size < options->data_threshold;
-        if (!layout->folder || options->storage == OG_STORAGE_INLINE || is_small)
+        if (!layout->folder || options->storage == OG_STORAGE_INLINE || is_small ||
+            ogi_must_stay_inline(placed->tensor))
             TRY(point_at(placed->tensor, ogi_as_range(placed->data)->file, placed->offset,
                          placed->data->size, false));
         else
@@ -185,7 +187,8 @@ static og_status place_external_tensors(struct ogi_layout *layout)
 static og_status pack_if_large(struct ogi_layout *layout, og_tensor *tensor)
 {
     if (tensor->is_sparse || ogi_as_external(tensor->payload) ||
-        og_tensor_size(tensor) < layout->options->data_threshold)
+        (layout->packs_derived_only && !ogi_stems_from_external(tensor->payload)) ||
+        og_tensor_size(tensor) < layout->options->data_threshold || ogi_must_stay_inline(tensor))
         return OG_OK;
     struct ogi_payload *data = ogi_tensor_payload(tensor);
     og_status status = data ? add_tensor(&layout->packed, tensor, data) : ogi_last_failure();
@@ -292,10 +295,26 @@ og_status ogi_replan_model(struct ogi_layout *layout)
     return check_model_size(layout);
 }
 
+/* What was computed from external data stays external. */
+static og_status pack_derived_tensors(struct ogi_layout *layout)
+{
+    bool has_any = false;
+    for (size_t i = 0; !has_any && i < layout->model->payload_holders.count; i++) {
+        const struct ogi_payload *payload = layout->model->payload_holders.items[i]->payload;
+        has_any = payload && payload->stems_from_external;
+    }
+    layout->packs_derived_only = true;
+    og_status status = has_any ? ogi_walk_model(layout->model, pack_large_tensors, layout) : OG_OK;
+    layout->packs_derived_only = false;
+    return status;
+}
+
 og_status ogi_lay_out(struct ogi_layout *layout)
 {
     og_storage storage = layout->options->storage;
     TRY(place_external_tensors(layout));
+    if (storage == OG_STORAGE_KEEP && layout->folder)
+        TRY(pack_derived_tensors(layout));
     if (storage != OG_STORAGE_EXTERNAL) {
         TRY(plan_packed(&layout->packed));
         TRY(plan_model(layout));

@@ -16,6 +16,7 @@ lib_sources += files(
   'output.c',
   'parcels.c',
   'parse.c',
+  'pinned.c',
   'plan.c',
   'publish.c',
   'rewrite.c',

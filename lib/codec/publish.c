@@ -90,10 +90,19 @@ static og_status try_path(struct publication *publication, struct ogi_data_file 
     char *created = ogi_format("%s", path);
     if (!created)
         return OG_ERROR_MEMORY;
-    /* A link cannot replace a file that appeared meanwhile; not every file system has them. */
-    int error = ogi_path_link(*temporary, path);
-    og_status status = error && error != EEXIST ? rename_file(*temporary, path) : OG_OK;
-    *is_used = status == OG_OK && error != EEXIST;
+    /* The name is taken first, so as not to replace a file that appeared meanwhile. A hard link
+     * would do that too, but a killed save would leave two, and onnx.load refuses such a file. */
+    int fd;
+    int error = ogi_file_open(path, OGI_CREATE_NEW, &fd);
+    og_status status =
+        error && error != EEXIST ? ogi_fail_system(error, "cannot create %s", path) : OG_OK;
+    if (!error) {
+        (void)ogi_file_close(fd);
+        status = rename_file(*temporary, path);
+        if (status != OG_OK)
+            ogi_path_remove(path);
+    }
+    *is_used = status == OG_OK && !error;
     if (*is_used)
         publication->created.items[publication->created.count++] = created;
     else
@@ -173,19 +182,12 @@ static og_status publish_data(struct publication *publication, struct ogi_data_f
     return status == OG_OK ? ogi_name_data_file(file, *name) : status;
 }
 
-/* Gives a second name, which may be taken, to the data file at `from`. */
-static og_status link_over(struct publication *publication, const char *from, const char *to)
+/* The first copy must keep its name until the model no longer refers to it. */
+static og_status write_again(struct publication *publication, const char *path)
 {
-    char *temporary = ogi_temporary_path(publication->layout->folder);
-    if (!temporary)
-        return OG_ERROR_MEMORY;
-    og_status status = OG_OK;
-    if (ogi_path_link(from, temporary) != 0) {
-        free(temporary);
-        status = write_beside(publication, &publication->layout->packed.plan, to, &temporary);
-    }
-    if (status == OG_OK)
-        status = rename_file(temporary, to);
+    char *temporary;
+    TRY(write_beside(publication, &publication->layout->packed.plan, path, &temporary));
+    og_status status = rename_file(temporary, path);
     drop_temporary(temporary);
     return status;
 }
@@ -208,7 +210,7 @@ static og_status take_named_place(struct publication *publication, const char *i
     if (status == OG_OK)
         status = ogi_replan_model(layout);
     if (status == OG_OK)
-        status = link_over(publication, interim, named);
+        status = write_again(publication, named);
     if (status == OG_OK)
         status = publish_model(publication);
     if (status == OG_OK && made_interim)

@@ -68,9 +68,16 @@ static og_status prepare(struct save *save, const char *name)
     return status == OG_OK ? OG_OK : ogi_fail_within("cannot save %s", name);
 }
 
-static og_status write_through(struct save *save, const char *path)
+static og_status write_through(struct save *save, const char *path,
+                               const struct ogi_file_info *info)
 {
     TRY(prepare(save, path));
+    const og_model *model = save->layout.model;
+    for (size_t i = 0; info->kind == OGI_REGULAR && i < model->sources.count; i++) {
+        const struct ogi_file *source = (const struct ogi_file *)model->sources.items[i];
+        if (!source->memory && ogi_same_file(&source->info, info))
+            return ogi_fail(OG_ERROR_IO, "cannot save %s: the model is read from that file", path);
+    }
     int fd;
     int error = ogi_file_open(path, OGI_WRITE_EXISTING, &fd);
     if (error)
@@ -96,7 +103,7 @@ static og_status save_in_folder(struct save *save, const char *path, const char 
         return ogi_fail(OG_ERROR_IO, "cannot save %s: it is a folder", path);
     if (exists && (info.kind == OGI_STREAM || names_descriptors(folder)))
         return save->staged ? ogi_fail(OG_ERROR_IO, "cannot save %s: it is no regular file", path)
-                            : write_through(save, path);
+                            : write_through(save, path, &info);
     save->layout.folder = folder;
     TRY(prepare(save, path));
     return ogi_publish(&save->layout, path, &save->progress, save->staged);

@@ -3,6 +3,7 @@
 #include "ir/copy.h"
 #include "ir/graph.h"
 #include "ir/tensor.h"
+#include "ir/trim.h"
 #include "ir/type.h"
 
 #include <inttypes.h>
@@ -188,17 +189,33 @@ static og_status set_numbers(og_attr *attr, og_attr_kind kind, const void *value
 {
     TRY(check_list(attr, values, count));
     size_t size = ogi_attr_item_kind(kind) == OG_ATTR_FLOAT ? sizeof(float) : sizeof(int64_t);
-    return take_values(attr, kind, ogi_arena_copy(&ogi_model_of(attr)->arena, values, count * size),
-                       count);
+    void *copy = ogi_attr_alloc(attr, kind, count < SIZE_MAX / size ? count * size + 1 : SIZE_MAX);
+    if (copy && count)
+        memcpy(copy, values, count * size);
+    return take_values(attr, kind, copy, count);
 }
 
 static og_status set_strings(og_attr *attr, og_attr_kind kind, const char *const *strings,
                              const size_t *lengths, size_t count)
 {
-    const struct ogi_string *copy;
     TRY(check_list(attr, strings, count));
-    TRY(ogi_copy_strings(ogi_model_of(attr), strings, lengths, count, &copy));
-    return take_values(attr, kind, copy, count);
+    size_t list_size = count < SIZE_MAX / 2 / sizeof(struct ogi_string)
+                           ? (count + 1) * sizeof(struct ogi_string)
+                           : SIZE_MAX;
+    size_t size = list_size;
+    for (size_t i = 0; i < count; i++) {
+        TRY(ogi_require(strings[i] || (lengths && lengths[i] == 0), "a string"));
+        size_t length = lengths ? lengths[i] : strlen(strings[i]);
+        size = length < SIZE_MAX - size ? size + length + 1 : SIZE_MAX;
+    }
+    struct ogi_string *list = ogi_attr_alloc(attr, kind, size);
+    char *text = list ? (char *)list + list_size : NULL;
+    for (size_t i = 0; list && i < count; text += list[i++].length + 1) {
+        list[i] = (struct ogi_string){text, lengths ? lengths[i] : strlen(strings[i])};
+        if (list[i].length)
+            memcpy(text, strings[i], list[i].length);
+    }
+    return take_values(attr, kind, list, count);
 }
 
 static og_status reset(og_attr *attr, og_attr_kind kind)

@@ -23,11 +23,31 @@ static og_status fill_view(og_tensor *view, const og_attr *attr)
 }
 
 /* Values never change in place, so these say whether a view still shows its attribute. */
-static union ogi_word *view_slot(const og_attr *attr, bool add)
+static union ogi_word *slot_for(const og_attr *attr, const void *values, og_attr_kind kind,
+                                bool add)
 {
-    const uintptr_t key[] = {(uintptr_t)attr, (uintptr_t)attr->values, attr->kind};
+    const uintptr_t key[] = {(uintptr_t)attr, (uintptr_t)values, (uintptr_t)kind};
     struct ogi_map *views = &ogi_model_of(attr)->views;
     return add ? ogi_map_put(views, key, sizeof key) : ogi_map_find(views, key, sizeof key);
+}
+
+static union ogi_word *view_slot(const og_attr *attr, bool add)
+{
+    return slot_for(attr, attr->values, attr->kind, add);
+}
+
+bool ogi_is_current_view(const og_tensor *tensor)
+{
+    const union ogi_word *slot =
+        tensor->is_view ? view_slot(ogi_parent(tensor, OGI_ATTR), false) : NULL;
+    return slot && slot->pointer == tensor;
+}
+
+void ogi_forget_view(const og_attr *attr, const void *values, og_attr_kind kind)
+{
+    union ogi_word *slot = slot_for(attr, values, kind, false);
+    if (slot)
+        slot->pointer = NULL;
 }
 
 static og_status get_view(og_attr *attr, og_tensor **tensor)
@@ -50,12 +70,10 @@ static og_status get_view(og_attr *attr, og_tensor **tensor)
 
 og_status ogi_adopt_view(og_tensor *tensor)
 {
-    if (!tensor->is_view)
+    if (!ogi_is_current_view(tensor))
         return OG_OK;
     og_attr *attr = ogi_parent(tensor, OGI_ATTR);
     union ogi_word *slot = view_slot(attr, false);
-    if (!slot || slot->pointer != tensor)
-        return OG_OK;
     TRY_SET(ogi_model_of(attr), slot->pointer, NULL);
     TRY(ogi_attr_rename(attr, "value"));
     TRY(ogi_attr_clear(attr, OG_ATTR_TENSOR));

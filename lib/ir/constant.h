@@ -13,4 +13,9 @@ og_status ogi_define_constant(struct ogi_value *value, const og_tensor *from, og
 /* What og_graph_get_constant() gives, with a failure told apart from "no constant". */
 og_status ogi_constant_of(const struct ogi_value *value, og_tensor **constant);
 
+/* Whether the tensor stands for what a Constant's value_ints or the like hold now. */
+bool ogi_is_current_view(const og_tensor *tensor);
+/* These former values of the attribute are about to be freed, and their address to be reused. */
+void ogi_forget_view(const og_attr *attr, const void *values, og_attr_kind kind);
+
 #endif

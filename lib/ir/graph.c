@@ -3,6 +3,7 @@
 #include "ir/names.h"
 #include "ir/node.h"
 #include "ir/order.h"
+#include "ir/trim.h"
 
 og_graph *ogi_graph_new(void *parent, enum ogi_part part, enum ogi_graph_form form)
 {
@@ -103,6 +104,8 @@ og_status ogi_graph_place(void *item, void *before)
 
 og_status ogi_graph_unlink(void *item)
 {
+    if (ogi_element(item)->kind == OGI_TENSOR)
+        ogi_count_churn(item);
     if (ogi_element(item)->kind != OGI_NODE) {
         TRY(ogi_list_remove(list_of(item), item));
         return ogi_mention_unlink(item);

@@ -297,6 +297,22 @@ struct ogi_journal {
     og_status failed_look_up;
 };
 
+struct ogi_trimming {
+    VECTOR(struct ogi_attr_memory) attrs;
+    uint64_t churn;  /* bytes added or removed since garbage was last counted */
+    uint64_t spared; /* the garbage that the last trim was told to keep */
+};
+
+/* Speeds up the metadata of one element, if that is long. */
+struct ogi_property_index {
+    const struct ogi_extras *owner;
+    uint64_t list_version;
+    struct ogi_map by_key; /* the first of each key, or NULL */
+    bool has_repeats;
+    struct ogi_element *cursor;
+    size_t cursor_index;
+};
+
 struct og_model {
     struct ogi_element element;
     struct ogi_element *graph;
@@ -312,6 +328,8 @@ struct og_model {
     og_graph *last_made_graph;
     VECTOR(struct ogi_source *) sources;
     VECTOR(og_tensor *) payload_holders;
+    struct ogi_trimming trimming;
+    struct ogi_property_index properties;
     struct ogi_read_cursor read_cursor;
 
     og_progress_fn progress;

@@ -19,6 +19,7 @@ lib_sources += files(
   'shape_rules.c',
   'tensor.c',
   'tensor_read.c',
+  'trim.c',
   'type.c',
   'value.c',
   'walk.c',

@@ -1,6 +1,7 @@
 #include "base/system.h"
 #include "ir/graph.h"
 #include "ir/record.h"
+#include "ir/trim.h"
 
 const char *og_version(void)
 {
@@ -61,6 +62,8 @@ void og_model_free(og_model *model)
         ogi_source_release(model->sources.items[i]);
     free(model->sources.items);
     ogi_free_graph_tables(model);
+    ogi_free_attr_memory(model);
+    ogi_map_free(&model->properties.by_key);
     ogi_table_free(&model->texts);
     ogi_table_free(&model->inner_values);
     ogi_map_free(&model->suffixes);

@@ -3,6 +3,7 @@
 
 #include "ir/dtype.h"
 #include "ir/node.h"
+#include "ir/trim.h"
 
 #include <inttypes.h>
 
@@ -96,6 +97,7 @@ og_status ogi_tensor_hold(og_tensor *tensor, struct ogi_payload *payload)
     if (old && is_recorded)
         TRY(ogi_journal_action(model, release_if_kept, old));
     TRY_SET(model, tensor->payload, payload);
+    ogi_count_churn(tensor);
     if (!is_recorded)
         ogi_payload_release(old);
     return OG_OK;

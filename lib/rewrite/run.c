@@ -370,12 +370,20 @@ og_status ogi_run_job(og_model *model, const og_pass_options *options, ogi_job_f
                       const void *context, size_t *rewrites)
 {
     struct ogi_run run = {.model = model};
+    og_model *copy = NULL;
     og_status status = ogi_read_pass_options(&run, options);
+    /* What a run allocates stays with its model. A user's shape rule may keep the nodes it sees. */
+    if (status == OG_OK && run.options.flags & OG_RUN_DRY && !model->shape_rules.count) {
+        run.model = copy = og_model_copy(model);
+        status = copy ? og_model_set_progress(copy, model->progress, model->progress_context)
+                      : ogi_last_failure();
+    }
     if (status == OG_OK)
         status = run_in_transaction(&run, job, context);
     if (status == OG_OK && rewrites)
         *rewrites = run.rewrites;
     ogi_run_release(&run);
+    og_model_free(copy);
     return status;
 }
 

@@ -163,7 +163,8 @@ def test_a_convolution_with_few_channels_goes_by_channel():
 def test_a_constant_node_in_a_function_is_quantized():
     source = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17, "f": 1]>
         g (float[3,64] x) => (float[3,8] y) { y = f.layer(x) }
-        <domain: "f", opset_import: ["": 17]> layer (x) => (y) { w = Constant()  y = MatMul(x, w) }""")
+        <domain: "f", opset_import: ["": 17]> layer (x) => (y) {
+            w = Constant()  y = MatMul(x, w) }""")
     attribute = helper.make_attribute("value", numpy_helper.from_array(weight(64, 8)))
     source.functions[0].node[0].attribute.append(attribute)
     feeds = random_feeds(source)

@@ -113,6 +113,17 @@ static og_status evaluate(struct ogi_run *run, og_node *node, struct ogi_array *
     return OG_OK;
 }
 
+/* A result that is shared is an operand's own data, and stays where that is. */
+static void keep_external(const struct ogi_array *arrays, size_t input_count, size_t count)
+{
+    bool is_external = false;
+    for (size_t i = 0; i < input_count; i++)
+        is_external |= ogi_stems_from_external(arrays[i].payload);
+    for (size_t i = input_count; is_external && i < count; i++)
+        if (arrays[i].payload && atomic_load(&arrays[i].payload->references) == 1)
+            arrays[i].payload->stems_from_external = true;
+}
+
 static og_status visit(struct ogi_run *run, og_node *node)
 {
     if (!ogi_can_evaluate(node))
@@ -125,6 +136,7 @@ static og_status visit(struct ogi_run *run, og_node *node)
         return OG_ERROR_MEMORY;
     og_status status = evaluate(run, node, arrays);
     if (status == OG_OK && (status = ogi_rewrite_begin(run, node)) == OG_OK) {
+        keep_external(arrays, input_count, count);
         ogi_fold_node(run, node, arrays + input_count);
         status = ogi_rewrite_commit(run, "%s of constants folded", og_node_op_type(node));
     }

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from . import _graph, _messages
 from ._handle import Handle, LiveMapping, Text, Transaction
 from ._lists import WatchedList
-from ._lock import lock_of
+from ._lock import holding
 from ._native import Pointer, check, checked, decode, encode, ffi, lib, read_strings, string_array
 from ._tensor import Tensor
 from ._type import Type
@@ -262,7 +262,7 @@ class NodeAttributes(Attributes):
         if _messages.holds_message(value):
             value = _messages.attribute_from_onnx(value)
         if isinstance(value, Attribute):
-            with lock_of(value._root):
+            with holding(value._root):
                 checked(lib.og_node_copy_attr(self._handle._c, encode(name), value._c))
         else:
             super().__setitem__(name, value)

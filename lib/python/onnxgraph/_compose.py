@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from ._lock import lock_of
+from ._lock import holding
 from ._model import Model
 from ._native import NULL, lib, name_array
 
@@ -37,5 +37,5 @@ def concat(
     flags |= lib.OG_CONCAT_SHARE_INPUTS if share_inputs else 0
     # In a fixed order, so that two threads which join the same pair cannot wait for each other.
     one, other = sorted((first._root, second._root), key=id)
-    with lock_of(one), lock_of(other):
+    with holding(one), holding(other):
         return Model._own(lib.og_model_concat(first._c, second._c, outputs, inputs, count, flags))

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from ._errors import ArgumentError
 from ._function import wrap_graph
 from ._graph import Graph
-from ._lock import interruptible, lock_of
+from ._lock import holding, interruptible
 from ._model import Model, Path, load
 from ._native import Pointer, checked, decode, decode_optional, encode, ffi, lib
 from ._node import Node
@@ -146,7 +146,7 @@ class Diff:
     @contextmanager
     def _holding(self) -> Iterator[None]:
         roots = self._roots()
-        with lock_of(roots[0]), lock_of(roots[-1]):
+        with holding(roots[0]), holding(roots[-1]):
             yield
 
     def _graph(self, side: int, index: int) -> Graph:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import _build, _match, _members, _model, _node
 from ._errors import ArgumentError
 from ._handle import Handle, MetadataField, Text, Transaction
-from ._lock import lock_of
+from ._lock import holding
 from ._native import (
     NULL,
     Pointer,
@@ -267,7 +267,7 @@ class Graph(Handle):
     ) -> Tensor:
         """Add a constant, as `Tensor.set` takes it. Its name gets a suffix if it is taken."""
         if isinstance(value, Tensor) and dtype is None:
-            with lock_of(value._root):
+            with holding(value._root):
                 pointer = lib.og_graph_copy_initializer(self._c, encode(name), value._c)
             return Tensor(checked(pointer), self._root)
         from . import _arrays

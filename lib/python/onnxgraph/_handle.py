@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._lock import Locking, add_lock, lock_of
+from ._lock import Locking, acquire, add_lock, holding, release
 from ._native import NULL, Pointer, check, checked, decode, decode_each, encode, ffi, lib
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ class Transaction:
         self._root = root
 
     def __enter__(self) -> None:
-        lock = lock_of(self._root)
-        lock.acquire()
+        lock = acquire(self._root, may_borrow=False)
         try:
             check(lib.og_model_begin(self._root))
         except BaseException:
@@ -48,7 +47,7 @@ class Transaction:
             end = lib.og_model_commit if error_type is None else lib.og_model_rollback
             check(end(self._root))
         finally:
-            lock_of(self._root).release()
+            release(self._root)
 
 
 class Handle(Locking):
@@ -94,11 +93,11 @@ class Text:
     def __get__(self, handle: Handle | None, owner: type) -> Text | str:
         if handle is None:
             return self
-        with lock_of(handle._root):
+        with holding(handle._root):
             return decode(self._getter(handle._c))
 
     def __set__(self, handle: Handle, text: str) -> None:
-        with lock_of(handle._root):
+        with holding(handle._root):
             check(self._setter(handle._c, encode(text)))
 
 

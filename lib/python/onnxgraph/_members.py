@@ -9,7 +9,7 @@ from . import _node
 from ._errors import ArgumentError, NotFoundError
 from ._handle import Handle, Transaction
 from ._lists import UniqueList
-from ._lock import Locking, lock_of
+from ._lock import Locking, holding
 from ._native import NULL, Pointer, check, checked, encode, lib
 from ._tensor import Tensor
 from ._type import Type
@@ -125,7 +125,7 @@ class Nodes(Members["_node.Node"]):
         return int(lib.og_graph_place_node(self._c, item, before))
 
     def _append_copy(self, item: _node.Node) -> _node.Node:
-        with lock_of(item._root):
+        with holding(item._root):
             return _node.Node(checked(lib.og_graph_copy_node(self._c, item._c)), self._root)
 
     def _take_out(self, item: _node.Node) -> None:
@@ -150,7 +150,7 @@ class Initializers(Members[Tensor]):
         return int(lib.og_graph_place_initializer(self._c, item, before))
 
     def _append_copy(self, item: Tensor) -> Tensor:
-        with lock_of(item._root):
+        with holding(item._root):
             copy = lib.og_graph_copy_initializer(self._c, encode(item.name), item._c)
         return Tensor(checked(copy), self._root)
 

@@ -11,7 +11,7 @@ from . import _convert, _function, _graph, _passes, _profile, _rules, _shapes, _
 from ._check import Fault, find_faults
 from ._errors import ArgumentError, FileError, MissingFileError
 from ._handle import Handle, MetadataField, Text, Transaction, own_model
-from ._lock import busy, interruptible, lock_of
+from ._lock import busy, holding, interruptible
 from ._native import (
     NULL,
     Pointer,
@@ -147,7 +147,7 @@ class Model(Handle):
 
     def copy_function(self, function: _function.Function) -> _function.Function:
         """Add a copy of another model's function, and import its domain."""
-        with lock_of(function._root):
+        with holding(function._root):
             pointer = lib.og_model_copy_function(self._c, function._c)
         return _function.Function(checked(pointer), self._root)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from . import _model
 from ._errors import ArgumentError
-from ._lock import busy, interruptible, lock_of
+from ._lock import busy, holding, interruptible
 from ._native import (
     NULL,
     Pointer,
@@ -72,7 +72,7 @@ class Split(tuple[Part, ...]):
         roots = [part.model._root for part in self]
         with ExitStack() as stack:
             for root in sorted(roots, key=id):
-                stack.enter_context(lock_of(root))
+                stack.enter_context(holding(root))
                 stack.enter_context(busy(root))
             options = stack.enter_context(save_options(progress, threads))
             check(lib.og_model_save_parts(roots, len(roots), encode_path(path), options))

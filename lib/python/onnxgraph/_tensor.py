@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._dtypes import dtype_name
 from ._handle import Handle, MetadataField, Text
-from ._lock import lock_of
+from ._lock import holding
 from ._native import check, decode_optional, ffi, lib, read_strings, string_array
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class Tensor(Handle):
         Python floats become float32 unless `dtype` says otherwise. A tensor is not read.
         """
         if isinstance(value, Tensor) and dtype is None:
-            with lock_of(value._root):
+            with holding(value._root):
                 check(lib.og_tensor_assign(self._c, value._c))
             return
         from . import _arrays

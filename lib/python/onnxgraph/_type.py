@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from ._dtypes import dtype_name
 from ._handle import Handle, MetadataField, Text, Transaction
 from ._lists import WatchedList
-from ._lock import lock_of
+from ._lock import holding
 from ._native import check, decode, encode, lib
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Type(Handle):
 
     def set(self, other: Type) -> None:
         """Make it equal to a type of any model. Its name, doc string and metadata stay."""
-        with lock_of(other._root):
+        with holding(other._root):
             check(lib.og_type_assign(self._c, other._c))
 
     @property

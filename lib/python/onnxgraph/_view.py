@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from ._errors import ArgumentError
-from ._lock import interruptible, lock_of
+from ._lock import holding, interruptible
 from ._native import NULL, Pointer, checked, decode, encode, ffi, lib
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def view(
     options = ffi.new("og_view_options *", {"size": size, "before": before or NULL, **kept})
     with ExitStack() as stack:
         if before is not None and before is not root:
-            stack.enter_context(lock_of(before))
+            stack.enter_context(holding(before))
             stack.enter_context(interruptible(before))
         stack.enter_context(interruptible(root))
         page = ffi.gc(checked(lib.og_model_view(root, options)), lib.og_free)
