@@ -3,6 +3,7 @@
 #include "edit/sort.h"
 #include "ir/attr.h"
 #include "ir/graph.h"
+#include "ir/names.h"
 #include "ir/node.h"
 #include "ir/type.h"
 
@@ -116,18 +117,23 @@ static og_status check_attrs(struct check *check, const og_node *node)
     return OG_OK;
 }
 
-static void check_labels(struct check *check, og_node *node)
+static og_status check_labels(struct check *check, og_node *node)
 {
     og_graph *graph = ogi_node_graph(node);
     if (!*node->op_type)
         FAULT(check, OG_FAULT_NAME, node, "node '%s' has no operator", og_node_name(node));
-    if (node->label && og_graph_get_node(graph, node->label->text) != node)
+    const void *name;
+    bool is_repeat = false;
+    TRY(ogi_shared_name(node, &name));
+    TRY(name ? meet(check, graph, name, &is_repeat) : OG_OK);
+    if (is_repeat)
         FAULT(check, OG_FAULT_NAME, node, "an earlier node is also named '%s'", node->label->text);
     /* Imports came with IR 3. */
     if (!og_graph_opset(graph, og_node_domain(node)) && graph->model->ir_version >= 3)
         FAULT(check, OG_FAULT_OPSET, node, "node '%s' is of domain '%s', which is not imported",
               og_node_label(node),
               ogi_is_default_domain(og_node_domain(node)) ? "ai.onnx" : og_node_domain(node));
+    return OG_OK;
 }
 
 static og_status check_declaration(struct check *check, const og_graph *graph, og_role role,
@@ -198,7 +204,7 @@ static og_status check_graph(og_graph *graph, void *context)
     TRY(check_cycles(check, graph, &has_cycle));
     FOR_EACH (og_node, node, graph->nodes.first) {
         TRY(check_ports(check, node, has_cycle));
-        check_labels(check, node);
+        TRY(check_labels(check, node));
         TRY(check_attrs(check, node));
     }
     FOR_EACH (const og_tensor, tensor, graph->initializers.first)

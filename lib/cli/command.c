@@ -51,11 +51,23 @@ static void print_help(const struct command *command, const struct option_list *
 /* Abbreviations that a release took, and that a later option would make ambiguous. */
 static const struct {
     const char *command, *abbreviation, *option;
-} kept_abbreviations[] = {{"optimize", "e", "end-node"}};
+} kept_abbreviations[] = {{"optimize", "e", "end-node"},
+                          {"optimize", "o", "opset"},
+                          {"optimize", "op", "opset"},
+                          {"optimize", "ops", "opset"}};
 
 enum {
     KEPT_ABBREVIATIONS = sizeof kept_abbreviations / sizeof *kept_abbreviations
 };
+
+bool is_kept_abbreviation(const struct command *command, const char *option)
+{
+    for (size_t i = 0; i < KEPT_ABBREVIATIONS; i++)
+        if (strcmp(kept_abbreviations[i].command, command->name) == 0 &&
+            strcmp(kept_abbreviations[i].abbreviation, option) == 0)
+            return true;
+    return false;
+}
 
 static struct option *getopt_table(const struct command *command, const struct option_list *options)
 {

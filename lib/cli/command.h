@@ -70,4 +70,7 @@ extern const struct command info_command, print_command, check_command, find_com
     rewrite_command, profile_command, split_command, fuse_command, convert_command, view_command,
     quantize_command;
 
+/** @return Whether a release took this word as short for another option of the command. */
+bool is_kept_abbreviation(const struct command *command, const char *option);
+
 #endif

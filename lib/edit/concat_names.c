@@ -2,9 +2,11 @@
 #include "edit/concat.h"
 
 #include "edit/rename.h"
+#include "ir/names.h"
 #include "ir/node.h"
 #include "ir/type.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 typedef VECTOR(struct ogi_value *) value_vector;
@@ -12,14 +14,17 @@ typedef VECTOR(struct ogi_value *) value_vector;
 /* Whether either model has the name. `about` tells what kind of name it is. */
 typedef bool taken_fn(const struct ogi_joining *job, const void *about, const char *name);
 
-/* `stem` with the first suffix that makes it free, until the second model goes. NULL on failure. */
+/*
+ * `stem` with the first suffix that makes it free, until the second model goes. NULL on failure.
+ * `*suffix` is the last that was tried for this stem.
+ */
 static const char *free_name(const struct ogi_joining *job, taken_fn *is_taken, const void *about,
-                             const char *stem)
+                             const char *stem, uint64_t *suffix)
 {
     size_t size = strlen(stem) + 24;
     char *name = ogi_arena_alloc(&job->second->arena, size);
-    for (size_t suffix = 1; name; suffix++) {
-        (void)snprintf(name, size, "%s_%zu", stem, suffix);
+    while (name) {
+        (void)snprintf(name, size, "%s_%" PRIu64, stem, ++*suffix);
         if (!is_taken(job, about, name))
             break;
     }
@@ -77,7 +82,8 @@ static og_status settle_value(const struct ogi_joining *job, struct ogi_value *v
     if (!ogi_value_is_live(rival) || !ogi_value_is_live(value))
         return OG_OK;
     bool stays = !value->graph->owner && is_interface(value) && !is_interface(rival);
-    return rename_to(stays ? rival : value, free_name(job, is_value_taken, NULL, value->name));
+    return rename_to(stays ? rival : value,
+                     free_name(job, is_value_taken, NULL, value->name, &(uint64_t){0}));
 }
 
 static og_status settle_values(const struct ogi_joining *job)
@@ -97,20 +103,30 @@ static og_status settle_values(const struct ogi_joining *job)
 static bool is_node_taken(const struct ogi_joining *job, const void *about, const char *name)
 {
     (void)about;
-    return og_graph_get_node(og_model_graph(job->first), name) ||
-           og_graph_get_node(og_model_graph(job->second), name);
+    return ogi_names_a_node(og_model_graph(job->first), name) ||
+           ogi_names_a_node(og_model_graph(job->second), name);
+}
+
+static og_status rename_nodes(const struct ogi_joining *job, struct ogi_map *suffixes)
+{
+    FOR_EACH (og_node, node, og_model_graph(job->second)->nodes.first) {
+        if (!*og_node_name(node) ||
+            !ogi_names_a_node(og_model_graph(job->first), og_node_name(node)))
+            continue;
+        union ogi_word *last = ogi_map_put_text(suffixes, og_node_name(node));
+        const char *name =
+            last ? free_name(job, is_node_taken, NULL, og_node_name(node), &last->number) : NULL;
+        TRY(name ? og_node_set_name(node, name) : OG_ERROR_MEMORY);
+    }
+    return OG_OK;
 }
 
 static og_status settle_nodes(const struct ogi_joining *job)
 {
-    FOR_EACH (og_node, node, og_model_graph(job->second)->nodes.first) {
-        if (!*og_node_name(node) ||
-            !og_graph_get_node(og_model_graph(job->first), og_node_name(node)))
-            continue;
-        const char *name = free_name(job, is_node_taken, NULL, og_node_name(node));
-        TRY(name ? og_node_set_name(node, name) : OG_ERROR_MEMORY);
-    }
-    return OG_OK;
+    struct ogi_map suffixes = {0};
+    og_status status = rename_nodes(job, &suffixes);
+    ogi_map_free(&suffixes);
+    return status;
 }
 
 /* Functions */
@@ -173,7 +189,7 @@ static og_status settle_functions(const struct ogi_joining *job, struct renaming
             continue;
         union ogi_word *name = ogi_map_put(&renaming->names, (void *)&function, sizeof(og_graph *));
         if (!name || !(name->pointer = (void *)free_name(job, is_function_taken, function,
-                                                         og_graph_name(function))))
+                                                         og_graph_name(function), &(uint64_t){0})))
             return OG_ERROR_MEMORY;
     }
     TRY(ogi_walk_model(model, rename_calls, renaming));
@@ -227,7 +243,8 @@ static og_status rename_symbol(struct symbols *symbols, og_type *type, size_t ax
     if (!ogi_map_find_text(&symbols->known[0], symbol) || ogi_is_placeholder(symbol))
         return OG_OK;
     if (!name->pointer)
-        name->pointer = (void *)free_name(symbols->job, is_symbol_taken, symbols, symbol);
+        name->pointer =
+            (void *)free_name(symbols->job, is_symbol_taken, symbols, symbol, &(uint64_t){0});
     return name->pointer ? og_type_set_dim_symbol(type, axis, name->pointer) : OG_ERROR_MEMORY;
 }
 

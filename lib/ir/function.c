@@ -53,7 +53,9 @@ static og_status index_function(og_model *model, og_graph *function)
 {
     uint64_t hash = hash_of(model, id_of(function));
     union ogi_word *slot = ogi_map_put(&model->function_index, &hash, sizeof hash);
-    if (slot && !slot->pointer)
+    if (slot && slot->pointer)
+        model->function_index_has_repeats = true;
+    else if (slot)
         slot->pointer = function;
     return slot ? OG_OK : OG_ERROR_MEMORY;
 }
@@ -64,16 +66,48 @@ static og_status refresh_index(og_model *model)
         return OG_OK;
     ogi_map_free(&model->function_index);
     model->function_index_stamp = 0;
+    model->function_index_has_repeats = false;
     FOR_EACH (og_graph, function, model->functions.first)
         TRY(index_function(model, function));
     model->function_index_stamp = model->functions_stamp;
     return OG_OK;
 }
 
-/* A rollback restores the stamp, so an index built for a state that was undone is stale too. */
-static og_status functions_changed(og_model *model)
+/*
+ * Call these before a function leaves the list or loses its name, and after it has entered or got
+ * one. A rollback restores the stamp, so an index built for a state that was undone is stale too.
+ */
+
+static og_status restamp(og_model *model, bool is_indexed)
 {
-    TRY_SET(model, model->functions_stamp, ++model->list_version);
+    TRY_SET(model, model->functions_stamp, ++model->last_functions_stamp);
+    model->function_index_stamp = is_indexed ? model->functions_stamp : 0;
+    return OG_OK;
+}
+
+static og_status function_leaves(og_graph *function)
+{
+    og_model *model = function->model;
+    bool is_indexed =
+        model->function_index_stamp == model->functions_stamp && !model->function_index_has_repeats;
+    TRY(restamp(model, is_indexed));
+    uint64_t hash = hash_of(model, id_of(function));
+    if (is_indexed && ogi_is_listed(function))
+        ogi_map_find(&model->function_index, &hash, sizeof hash)->pointer = NULL;
+    return OG_OK;
+}
+
+static og_status function_enters(og_graph *function)
+{
+    og_model *model = function->model;
+    bool is_indexed = model->function_index_stamp == model->functions_stamp;
+    bool had_repeats = model->function_index_has_repeats;
+    TRY(restamp(model, false));
+    if (is_indexed && ogi_is_listed(function))
+        TRY(index_function(model, function));
+    /* Of two with one name the first in the list counts, which only a new index can tell. */
+    if (is_indexed && had_repeats == model->function_index_has_repeats)
+        model->function_index_stamp = model->functions_stamp;
     return OG_OK;
 }
 
@@ -84,7 +118,7 @@ static og_graph *find_function(og_model *model, struct function_id id)
     if (refresh_index(model) == OG_OK) {
         uint64_t hash = hash_of(model, id);
         const union ogi_word *slot = ogi_map_find(&model->function_index, &hash, sizeof hash);
-        if (!slot || has_id(slot->pointer, id))
+        if (!slot || !slot->pointer || has_id(slot->pointer, id))
             return slot ? slot->pointer : NULL;
     }
     FOR_EACH (og_graph, function, model->functions.first)
@@ -125,14 +159,9 @@ static og_status enter_function(og_model *model, og_graph *function)
     if (find_function(model, id))
         return ogi_fail(OG_ERROR_EXISTS, "the model already has function '%s' of domain '%s'",
                         id.name, id.domain);
-    bool is_indexed = model->function_index_stamp == model->functions_stamp;
     TRY(ogi_list_link(&model->functions, function, NULL));
     TRY(ogi_touch_parent(function));
-    TRY(functions_changed(model));
-    if (is_indexed) {
-        TRY(index_function(model, function));
-        model->function_index_stamp = model->functions_stamp;
-    }
+    TRY(function_enters(function));
     if (!ogi_lists_weights_as_inputs(model) && model->ir_version < FIRST_IR_WITH_FUNCTIONS)
         TRY(og_model_set_ir_version(model, FIRST_IR_WITH_FUNCTIONS));
     return og_model_opset(model, id.domain) ? OG_OK : ogi_set_opset(model, id.domain, 1);
@@ -183,7 +212,7 @@ static og_status remove_function(og_model *model, og_graph *function)
 {
     TRY(require_function(function));
     TRY(ogi_require_child(model, function, true, "function"));
-    TRY(functions_changed(model));
+    TRY(function_leaves(function));
     return ogi_list_remove(&model->functions, function);
 }
 
@@ -194,9 +223,9 @@ og_status og_model_remove_function(og_model *model, og_graph *function)
 
 static og_status set_graph_name(og_graph *graph, const char *name)
 {
-    if (is_function(graph))
-        TRY(functions_changed(graph->model));
-    return ogi_set_text(graph, OGI_NAME, &graph->name, name);
+    TRY(is_function(graph) ? function_leaves(graph) : OG_OK);
+    TRY(ogi_set_text(graph, OGI_NAME, &graph->name, name));
+    return is_function(graph) ? function_enters(graph) : OG_OK;
 }
 
 og_status og_graph_set_name(og_graph *graph, const char *name)
@@ -207,9 +236,10 @@ og_status og_graph_set_name(og_graph *graph, const char *name)
 static og_status relabel(og_graph *function, enum ogi_part part, const char *text)
 {
     TRY(require_function(function));
-    TRY(functions_changed(function->model));
-    return part == OGI_DOMAIN ? ogi_set_extra(function, part, domain, text)
-                              : ogi_set_extra(function, part, overload, text);
+    TRY(function_leaves(function));
+    TRY(part == OGI_DOMAIN ? ogi_set_extra(function, part, domain, text)
+                           : ogi_set_extra(function, part, overload, text));
+    return function_enters(function);
 }
 
 const char *og_function_domain(const og_graph *function)

@@ -345,7 +345,8 @@ struct og_model {
     struct ogi_map shape_rules;    /* by operator */
     struct ogi_map function_index; /* current while its stamp is that of the functions */
     uint64_t function_index_stamp;
-    uint64_t functions_stamp;
+    bool function_index_has_repeats;
+    uint64_t functions_stamp, last_functions_stamp;
     uint64_t list_version; /* never goes back, not even in a rollback */
     uint32_t last_mark;
 };

@@ -15,7 +15,7 @@ og_model *ogi_model_new(void)
         model->element.kind = OGI_MODEL;
         model->element.edited = OGI_ALL_PARTS;
         model->seed = ogi_random();
-        model->functions_stamp = ++model->list_version;
+        model->functions_stamp = model->last_functions_stamp = model->list_version = 1;
     }
     return model;
 }

@@ -161,6 +161,22 @@ static bool names_a_node(const og_graph *graph, const char *name)
     return other != NULL;
 }
 
+bool ogi_names_a_node(og_graph *graph, const char *name)
+{
+    return ogi_index_labels(graph) == OG_OK ? names_a_node(graph, name)
+                                            : og_graph_get_node(graph, name) != NULL;
+}
+
+og_status ogi_shared_name(const og_node *node, const void **identity)
+{
+    og_graph *graph = ogi_node_graph(node);
+    TRY(ogi_index_labels(graph));
+    const struct ogi_label *first =
+        node->label && graph->model->namesakes.count ? first_label(graph, node->label->text) : NULL;
+    *identity = first && namesakes_of(graph->model, first) ? first : NULL;
+    return OG_OK;
+}
+
 bool ogi_graph_is_discarded(const og_graph *graph)
 {
     const og_node *owner = og_graph_owner(graph);

@@ -26,4 +26,9 @@ og_status ogi_value_to_define(og_graph *graph, const char *name, struct ogi_valu
 /* Whether it hangs from a node that has been removed. */
 bool ogi_graph_is_discarded(const og_graph *graph);
 
+/* These two take no longer if many nodes share the name. */
+bool ogi_names_a_node(og_graph *graph, const char *name);
+/* An address that the nodes of its graph and name have in common; NULL if no other ever had it. */
+og_status ogi_shared_name(const og_node *node, const void **identity);
+
 #endif

@@ -92,7 +92,11 @@ static void edit(og_model *model)
 
 static void run_other_passes(og_model *model)
 {
-    og_pass_options options = {.size = sizeof options, .opset = 21, .max_kernel = 8};
+    og_pass_options options = {.size = sizeof options,
+                               .opset = 21,
+                               .max_kernel = 8,
+                               .settings = (const char *[]){"bits=4", "block=16"},
+                               .setting_count = 2};
     const og_pass *pass;
     for (size_t i = 0; (pass = og_pass_at(i)); i++)
         if (!(og_pass_flags(pass) & OG_PASS_SIMPLIFY))

@@ -197,6 +197,8 @@ def variants(model, tensors, chance, count):
 def option_sets(a_pass, source):
     if not a_pass.needs_options:
         return [{}]
+    if a_pass.name == "quantize":
+        return [{"bits": 8}, {"bits": 4, "block": 16}, {"bits": 4, "block": 16, "format": "nbits"}]
     assert "opset" in [each.name for each in a_pass.options], f"give {a_pass.name} options here"
     return [{"opset": opset} for opset in OPSETS if opset != opset_of(source)]
 
@@ -240,6 +242,7 @@ def command_options(source, path):
         "fuse": [[], ["--opset", 23]],
         "infer": [[], ["--refresh"]],
         "prune": [["--unused-inputs", "--unused-opsets"]],
+        "quantize": [["--bits", 8]],
         "rewrite": [["--rule", "Identity(x:_) => Identity(Identity(@x))"]],
         "simplify": [[], ["--batch", 2]],
         "split": [["--parts", 2], ["--at", made[0]]],

@@ -266,7 +266,11 @@ static og_status apply_rules(og_model *model)
 
 static og_status run_pass(og_model *model)
 {
-    og_pass_options options = {.size = sizeof options, .opset = 21, .max_kernel = 8};
+    og_pass_options options = {.size = sizeof options,
+                               .opset = 21,
+                               .max_kernel = 8,
+                               .settings = (const char *[]){"bits=4", "block=16"},
+                               .setting_count = 2};
     return og_model_run_passes(model, &stage.pass, 1, &options, NULL);
 }
 

@@ -5,6 +5,7 @@
 #include "support.h"
 
 #include "weights/array.h"
+#include "weights/quantize.h"
 #include "weights/scan.h"
 
 #include <fcntl.h>
@@ -197,6 +198,53 @@ static void random_stacks(void **state)
     assert_true(tiled >= 15);
 }
 
+static void assert_same_data(const struct ogi_array *array, const struct ogi_array *reference)
+{
+    char *expected = keep(malloc(reference->payload->size));
+    assert_ok(ogi_read_payload(reference->payload, NULL, 0, expected, reference->payload->size));
+    read_in_every_way(array->payload, expected);
+}
+
+/* The Python tests judge small weights, whose grids are held. */
+static void quantizing_does_not_depend_on_how_it_reads(void **state)
+{
+    static const int64_t shapes[][4] = {
+        {1, 150, 4000, 128},    {2, 300, 1000, 32}, {4000, 150, 1, 32},  {150, 4000, 1, 1024},
+        {2, 300000, 1, 300000}, {100, 1200, 5, 7},  {1, 1200, 500, 1200}};
+    for (size_t i = 0; i < COUNT(shapes); i++) {
+        random_state = i;
+        const int64_t *dims = shapes[i];
+        struct subject subject = {0};
+        int64_t columns = dims[2] > 1 ? dims[2] : dims[1];
+        og_model *model = model_in_a_file(INTS(columns, 600000 / columns), &subject.expected);
+        assert_ok(ogi_array_of_tensor(&subject.array, weight_of(model)));
+        if (i != 1)
+            view(&subject, (const int64_t[]){600000 / columns, columns}, 0,
+                 (const int64_t[]){1, 600000 / columns});
+        assert_ok(ogi_array_reshape(&subject.array, &subject.array, dims, 3));
+        struct ogi_array plain = {0};
+        void *bytes;
+        assert_ok(ogi_array_new(&plain, OG_FLOAT, dims, 3, &bytes));
+        memcpy(bytes, subject.expected, plain.payload->size);
+
+        struct ogi_quantized results[2] = {0};
+        for (size_t held = 0; held < 2; held++) {
+            struct ogi_quantization how = {4, OGI_ZERO_POINTS, false, dims[3], held};
+            struct ogi_array *levels = &results[held].levels;
+            assert_ok(ogi_array_quantize(&results[held], held ? &plain : &subject.array, &how));
+            assert_ok(
+                ogi_array_pack(levels, levels, 4, (uint64_t)columns, (uint64_t)columns / 2 + 3));
+        }
+        assert_same_data(&results[0].levels, &results[1].levels);
+        assert_same_data(&results[0].scales, &results[1].scales);
+        ogi_quantized_release(&results[0]);
+        ogi_quantized_release(&results[1]);
+        ogi_array_release(&plain);
+        ogi_array_release(&subject.array);
+        end_test(state);
+    }
+}
+
 static bool stop_halfway(void *context, uint64_t done, uint64_t total)
 {
     return done < total / 2;
@@ -240,6 +288,8 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    const struct CMUnitTest tests[] = {TEST(random_stacks), TEST(saves_do_not_depend_on_threads)};
+    const struct CMUnitTest tests[] = {TEST(random_stacks),
+                                       TEST(quantizing_does_not_depend_on_how_it_reads),
+                                       TEST(saves_do_not_depend_on_threads)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

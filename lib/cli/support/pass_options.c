@@ -46,12 +46,13 @@ static size_t count_own_options(const struct command *command)
     return count;
 }
 
-static void add_options_of(struct option_list *list, const og_pass *pass)
+static void add_options_of(struct option_list *list, const struct command *command,
+                           const og_pass *pass)
 {
     const char *name;
     for (size_t i = 0; (name = og_pass_option_name(pass, i)) != NULL; i++) {
         og_option_kind kind = og_pass_option_kind(pass, i);
-        if (is_listed(list->items, list->count, name))
+        if (is_listed(list->items, list->count, name) || is_kept_abbreviation(command, name))
             continue;
         APPEND(list->items, list->count,
                (struct command_option){name, argument_word(kind), og_pass_option_summary(pass, i)});
@@ -79,7 +80,7 @@ struct option_list list_options(const struct command *command)
         APPEND(list.items, list.count, command->options[i]);
     for (size_t i = 0; i < og_pass_count(); i++) {
         if (may_run(command, og_pass_at(i)))
-            add_options_of(&list, og_pass_at(i));
+            add_options_of(&list, command, og_pass_at(i));
     }
     static const struct command_option threads = {"threads", "N",
                                                   "Save on N threads (default: one a core)"};

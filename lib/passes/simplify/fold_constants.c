@@ -29,7 +29,7 @@ static og_status share_of(struct ogi_run *run, const og_node *node, size_t index
         bool freed = !(og_graph_value_flags(graph, value) &
                        (OG_VALUE_OUTER | OG_VALUE_OUTPUT | OG_VALUE_ANNOTATED));
         for (size_t i = 0; freed && i < count; i++)
-            freed = ogi_can_evaluate(readers[i]);
+            freed = readers[i] == node || ogi_can_evaluate(readers[i]);
         og_free((void *)readers);
         known->number = 1 + (freed && count ? og_tensor_size(tensor) / count : 0);
     }

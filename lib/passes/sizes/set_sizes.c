@@ -56,17 +56,28 @@ static bool has_symbol(const og_type *type, size_t axis, const char *symbol)
     return own && strcmp(own, symbol) == 0;
 }
 
-static og_status replace_symbol(struct resizing *job, const char *symbol, og_size size)
+static og_status replace_symbols(struct resizing *job, const struct ogi_map *symbols, og_size size)
 {
     for (og_role role = OG_INPUT; role <= OG_OUTPUT; role++) {
         for (size_t i = 0; i < og_graph_declaration_count(job->graph, role); i++) {
             og_type *type = og_graph_declaration(job->graph, role, i);
-            for (size_t axis = 0; axis < ogi_declared_rank(type); axis++)
-                if (has_symbol(type, axis, symbol))
+            for (size_t axis = 0; axis < ogi_declared_rank(type); axis++) {
+                const char *symbol = og_type_dim_symbol(type, axis);
+                if (symbol && ogi_map_find_text(symbols, symbol))
                     TRY(ogi_declare_size(type, axis, size));
+            }
         }
     }
     return OG_OK;
+}
+
+static og_status replace_symbol(struct resizing *job, const char *symbol, og_size size)
+{
+    struct ogi_map symbols = {0};
+    og_status status =
+        ogi_map_put_text(&symbols, symbol) ? replace_symbols(job, &symbols, size) : OG_ERROR_MEMORY;
+    ogi_map_free(&symbols);
+    return status;
 }
 
 /* Some exporters write one name for every open dimension, whatever its size. */
@@ -263,6 +274,21 @@ static og_status rebatch(struct resizing *job, og_size size)
     return OG_OK;
 }
 
+static og_status replace_batch_symbols(struct resizing *job, og_size size)
+{
+    struct ogi_map symbols = {0};
+    og_status status = OG_OK;
+    for (size_t i = 0; status == OG_OK && i < job->batch_axes.count; i++) {
+        struct ogi_input_axis place = job->batch_axes.items[i];
+        const char *symbol = og_type_dim_symbol(place.input, place.axis);
+        if (is_true_symbol(place.input, symbol) && !ogi_map_put_text(&symbols, symbol))
+            status = OG_ERROR_MEMORY;
+    }
+    status = status == OG_OK ? replace_symbols(job, &symbols, size) : status;
+    ogi_map_free(&symbols);
+    return status;
+}
+
 static og_status set_batch(struct resizing *job, og_size size)
 {
     TRY(find_batch_axes(job));
@@ -276,13 +302,9 @@ static og_status set_batch(struct resizing *job, og_size size)
         TRY(find_fixed_batch_axes(job, batch));
         TRY(job->batch_axes.count ? rebatch(job, size) : OG_OK);
     }
-    for (size_t i = 0; i < job->batch_axes.count; i++) {
-        struct ogi_input_axis place = job->batch_axes.items[i];
-        const char *symbol = og_type_dim_symbol(place.input, place.axis);
-        if (is_true_symbol(place.input, symbol))
-            TRY(replace_symbol(job, symbol, size));
-        TRY(set_dimension(job, place, size));
-    }
+    TRY(replace_batch_symbols(job, size));
+    for (size_t i = 0; i < job->batch_axes.count; i++)
+        TRY(set_dimension(job, job->batch_axes.items[i], size));
     return OG_OK;
 }
 
