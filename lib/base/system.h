@@ -49,6 +49,7 @@ enum ogi_file_kind {
 struct ogi_file_info {
     enum ogi_file_kind kind;
     uint32_t mode;
+    uint64_t name_count; /* its hard links */
     uint64_t device;
     uint64_t inode;
     uint64_t size;
@@ -74,8 +75,8 @@ bool ogi_is_same_name(const char *name, const char *other);
 
 enum ogi_open_mode {
     OGI_READ,
-    OGI_READ_NO_WAIT, /* does not hang if the path has become a pipe */
-    OGI_WRITE_EXISTING,
+    OGI_READ_NO_WAIT,   /* does not hang if the path has become a pipe */
+    OGI_WRITE_EXISTING, /* a device, a pipe, or a descriptor's file, which is emptied */
     OGI_CREATE_NEW
 };
 
@@ -99,8 +100,6 @@ void ogi_file_reserve(int fd, uint64_t size);
 int ogi_file_set_mode(int fd, uint32_t mode);
 int ogi_file_sync(int fd);
 int ogi_path_rename(const char *from, const char *to);
-/* Give the file a second name; EEXIST if that is taken. */
-int ogi_path_link(const char *from, const char *to);
 void ogi_path_remove(const char *path);
 
 #endif

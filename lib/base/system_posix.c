@@ -200,6 +200,7 @@ static int convert_info(int result, const struct stat *status, struct ogi_file_i
                 : S_ISLNK(status->st_mode) ? OGI_LINK
                                            : OGI_STREAM,
         .mode = status->st_mode & 0777,
+        .name_count = status->st_nlink,
         .device = status->st_dev,
         .inode = status->st_ino,
         .size = (uint64_t)status->st_size,
@@ -360,11 +361,6 @@ int ogi_file_sync(int fd)
 int ogi_path_rename(const char *from, const char *to)
 {
     return error_of(rename(from, to));
-}
-
-int ogi_path_link(const char *from, const char *to)
-{
-    return error_of(link(from, to));
 }
 
 void ogi_path_remove(const char *path)

@@ -307,6 +307,7 @@ static int measure(HANDLE file, struct ogi_file_info *info)
     if (!GetFileInformationByHandleEx(file, FileBasicInfo, &times, sizeof times) ||
         !GetFileInformationByHandleEx(file, FileStandardInfo, &sizes, sizeof sizes))
         return error_from(GetLastError());
+    info->name_count = sizes.NumberOfLinks;
     info->size = (uint64_t)sizes.EndOfFile.QuadPart;
     info->modified_seconds = times.LastWriteTime.QuadPart / TICKS_PER_SECOND;
     info->modified_nanoseconds = times.LastWriteTime.QuadPart % TICKS_PER_SECOND * 100;
@@ -549,11 +550,6 @@ static int rename_patiently(const wchar_t *from, const wchar_t *to)
     }
 }
 
-static int make_link(const wchar_t *from, const wchar_t *to)
-{
-    return error_unless(CreateHardLinkW(to, from, NULL));
-}
-
 static int on_both(int (*call)(const wchar_t *, const wchar_t *), const char *from, const char *to)
 {
     wchar_t *wide_from = ogi_wide_path(from);
@@ -567,11 +563,6 @@ static int on_both(int (*call)(const wchar_t *, const wchar_t *), const char *fr
 int ogi_path_rename(const char *from, const char *to)
 {
     return on_both(rename_patiently, from, to);
-}
-
-int ogi_path_link(const char *from, const char *to)
-{
-    return on_both(make_link, from, to);
 }
 
 void ogi_path_remove(const char *path)

@@ -232,7 +232,9 @@ og_status ogi_file_matches(struct ogi_plan *plan, const char *path, struct ogi_p
     *matches = false;
     bool exists;
     TRY(ogi_look_at(path, false, &output.compared, &exists));
-    if (!exists || output.compared.kind != OGI_REGULAR || output.compared.size != plan->size)
+    /* onnx.load refuses a data file that has a second name. */
+    if (!exists || output.compared.kind != OGI_REGULAR || output.compared.size != plan->size ||
+        output.compared.name_count > 1)
         return OG_OK;
     int error = ogi_file_open(path, OGI_READ_NO_WAIT, &output.fd);
     if (error)

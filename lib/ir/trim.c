@@ -20,8 +20,10 @@ void *ogi_attr_alloc(og_attr *attr, og_attr_kind kind, size_t size)
 {
     og_model *model = ogi_model_of(attr);
     /* The tensor that stands for a Constant's strings shares them. */
-    if (size < LEAST_FREED || (ogi_attr_item_kind(kind) == OG_ATTR_STRING &&
-                               og_node_is(ogi_parent(attr, OGI_NODE), "Constant")))
+    bool is_shared = ogi_attr_item_kind(kind) == OG_ATTR_STRING &&
+                     og_node_is(ogi_parent(attr, OGI_NODE), "Constant") &&
+                     strncmp(attr->name, "value", strlen("value")) == 0;
+    if (size < LEAST_FREED || is_shared)
         return ogi_arena_alloc(&model->arena, size);
     struct ogi_trimming *trimming = &model->trimming;
     void *memory = VECTOR_RESERVE(trimming->attrs, 1) == OG_OK ? ogi_calloc(size, 1) : NULL;

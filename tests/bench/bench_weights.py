@@ -51,6 +51,12 @@ FOLDING = {
         "options.optimized_model_filepath = target; runtime.InferenceSession(source, options)"
     ),
 }
+QUANTIZING = {
+    "ONNX Runtime": script(
+        "from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer as Q\n"
+        "job = Q(source); job.process(); job.model.save_model_to_file(target)"
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class Work:
     source: Callable[[], Path]
     arguments: list[str]  # of the command; none for the inserting program
     peers: dict[str, list[str]]
-    tolerance: float = 1e-5
+    tolerance: float | None = 1e-5  # bench_quantize.py judges what quantizing does
 
 
 WORKS = {
@@ -70,6 +76,23 @@ WORKS = {
         ["optimize", "--passes", "to-float16"],
         HALVING,
         2e-2,
+    ),
+    "quantize": Work(
+        "`quantize --bits 4` on 1 GiB", heavy_weights, ["quantize", "--bits", "4"], QUANTIZING, None
+    ),
+    "nbits": Work(
+        "The same as `nbits`",
+        heavy_weights,
+        ["quantize", "--bits", "4", "--format", "nbits"],
+        QUANTIZING,
+        None,
+    ),
+    "blocks": Work(
+        "The same as `qdq` in blocks of 32",
+        heavy_weights,
+        ["quantize", "--bits", "4", "--block", "32"],
+        {},
+        None,
     ),
     "transpose": Work(
         "Fold a Transpose of 11008 x 4096",
@@ -115,13 +138,14 @@ def row(work: Work, build: Path, target: Path, alone: bool) -> list[str]:
     cells = [work.title, format_seconds(copy.seconds)]
     cells += [format_ratio(result.seconds, copy.seconds) for result in (one, every)]
     cells.append(format_bytes(max(one.peak_bytes, every.peak_bytes)))
-    if alone:
+    if alone or not work.peers:
         return cells
-    run_once(ours(cores))
-    expected = output_of(source)
-    error = np.abs(output_of(target) - expected).max() / np.abs(expected).max()
-    if not error <= work.tolerance:
-        raise SystemExit(f"{work.title}: the output differs by {error}")
+    if work.tolerance is not None:
+        run_once(ours(cores))
+        expected = output_of(source)
+        error = np.abs(output_of(target) - expected).max() / np.abs(expected).max()
+        if not error <= work.tolerance:
+            raise SystemExit(f"{work.title}: the output differs by {error}")
     peers = {
         name: measure([*words, source, target], repeats=3, outputs=[target], patience=10)
         for name, words in work.peers.items()

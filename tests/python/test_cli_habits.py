@@ -39,6 +39,7 @@ COMMANDS = [
     "optimize",
     "rewrite",
     "fuse",
+    "quantize",
     "convert",
     "compare",
     "calibrate",

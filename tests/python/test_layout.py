@@ -46,7 +46,9 @@ def test_a_layer_uses_only_those_below_it(layer):
 def test_the_command_sees_only_the_public_api():
     private = {header for _, header in included("cli") if header.split("/")[0] in LAYERS}
     # It compiles these itself, which know nothing of models.
-    assert private <= {"base/digest.h", "base/suggest.h", "base/wildcard.h"}
+    assert private <= {
+        f"base/{name}.h" for name in ("compiler", "digest", "suggest", "wildcard", "windows_text")
+    }
 
 
 def test_all_private_headers_compile_together(tmp_path):

@@ -28,7 +28,7 @@ def overwrite(value):
 
 
 def add_and_delete_a_constant(model):
-    node = model.graph.add_node("", "Constant", attrs={"value": MIB})
+    node = model.graph.add_node("Constant", attrs={"value": MIB})
     model.graph.remove_node(node)
 
 
@@ -58,9 +58,9 @@ def test_what_can_still_be_reached_stays_whole():
     model = onnxgraph.load(BERT)
     graph = model.graph
     tensor = graph.add_initializer("kept", MIB * 2)
-    node = graph.add_node("holder", "Constant", outputs=["c"], attrs={"value": MIB * 3})
+    node = graph.add_node("Constant", outputs=["c"], attrs={"value": MIB * 3})
     (match,) = (each for each in graph.match("Constant") if each.last_node == node)
-    graph.add_node("listed", "Constant", outputs=["d"], attrs={"value_floats": [4.0] * 5000})
+    graph.add_node("Constant", outputs=["d"], attrs={"value_floats": [4.0] * 5000})
     view = graph.get_constant("d")
     graph.initializers.remove(tensor)
     graph.remove_node(node)
@@ -68,7 +68,7 @@ def test_what_can_still_be_reached_stays_whole():
     for _ in range(40):
         add_and_delete(model)
     graph.initializers.append(tensor)
-    assert (onnxgraph.loads(model.to_bytes()).graph.initializers["kept"].numpy() == 2).all()
+    assert (onnxgraph.from_bytes(model.to_bytes()).graph.initializers["kept"].numpy() == 2).all()
     assert (match.last_node.attrs["value"].numpy() == 3).all()
     assert (view.numpy() == 4).all()
 

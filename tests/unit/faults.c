@@ -112,7 +112,6 @@ WRAP_FILE_CALL(ogi_stream_write, (int fd, const void *data, size_t size, size_t 
 WRAP_FILE_CALL(ogi_file_set_mode, (int fd, uint32_t mode), fd, mode)
 
 WRAP_FILE_CALL(ogi_path_rename, (const char *from, const char *to), from, to)
-WRAP_FILE_CALL(ogi_path_link, (const char *from, const char *to), from, to)
 
 /* Windows needs memory to name a file, and without it nobody could clean up. */
 WRAP(void, ogi_path_remove, (const char *path))

@@ -11,7 +11,7 @@
 enum fault_kind {
     NO_FAULT,
     ALLOCATION_FAILS,
-    FILE_CALL_FAILS, /* open, stat, read, write, sync, close, link, rename and the like */
+    FILE_CALL_FAILS, /* open, stat, read, write, sync, close, rename and the like */
     PROCESS_DIES,    /* in front of such a call */
     WRITES_ARE_SHORT /* each write or copy does a few bytes, is refused, or is interrupted */
 };

@@ -20,6 +20,7 @@ unit_topics = [
   'threads',
   'transactions',
   'types',
+  'trim',
   'weights',
   'wire',
 ]
@@ -85,7 +86,7 @@ wrap_args = []
 foreach name : [
   'malloc', 'calloc', 'realloc', 'ogi_pages_alloc', 'ogi_file_close',
   'ogi_file_info', 'ogi_file_open', 'ogi_file_read_at', 'ogi_file_set_mode', 'ogi_file_sync',
-  'ogi_file_write_at', 'ogi_path_info', 'ogi_path_link', 'ogi_path_rename', 'ogi_path_resolve',
+  'ogi_file_write_at', 'ogi_path_info', 'ogi_path_rename', 'ogi_path_resolve',
   'ogi_stream_read', 'ogi_stream_write', 'ogi_file_refresh', 'ogi_path_remove',
 ]
   wrap_args += '-Wl,--wrap=' + name

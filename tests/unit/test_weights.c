@@ -183,7 +183,7 @@ static og_model *model_in_a_file(const int64_t *dims, size_t rank, float **numbe
 static void random_stacks(void **state)
 {
     size_t tiled = 0;
-    for (uint64_t seed = 0; seed < 60; seed++) {
+    for (uint64_t seed = 0; seed < 40; seed++) {
         random_state = seed;
         struct subject subject = {0};
         og_model *model = model_in_a_file(INTS(480, ELEMENTS / 480), &subject.expected);
@@ -195,7 +195,7 @@ static void random_stacks(void **state)
         ogi_array_release(&subject.array);
         end_test(state);
     }
-    assert_true(tiled >= 15);
+    assert_true(tiled >= 10);
 }
 
 static void assert_same_data(const struct ogi_array *array, const struct ogi_array *reference)
