@@ -38,6 +38,19 @@ def test_an_overflow_that_the_runtime_hides_is_found(a, b):
     assert onnxgraph.compare(a, b, outlier(200)).agrees
 
 
+def test_a_new_node_is_not_held_against_one_that_only_looks_like_it(a):
+    text = """g (float[4] x) => (float[4] y) <float[4] w = {1, 2, 3, 4}, float two = {2}> {
+        e = Mul(x, w)  wide = Cast<to=1>(e)  p = Pow(wide, two)  m = ReduceMean(p)  s = Sqrt(m)
+        r = Reciprocal(s)  n = Mul(wide, r)  c = Cast<to=1>(n)  y = Mul(w, c) }"""
+    model = onnxgraph.load(build(a, text))
+    for node in model.graph:
+        node.name = ""
+    half = model.copy()
+    half.run_passes(["to-float16"])
+    result = onnxgraph.compare(model, half, {"x": floats(4)}, nodes=True)
+    assert len(result.nodes) >= 9 and max(pair.difference.relative for pair in result.nodes) < 0.01
+
+
 @pytest.mark.parametrize("code", [10, 16], ids=["float16", "bfloat16"])
 @pytest.mark.parametrize("place", ["graph", "branch", "function"])
 def test_every_node_rounds(a, b, code, place):

@@ -74,6 +74,7 @@ class Trace:
                     if not awaited[partner]:
                         waiting.discard(partner)
             advance_first(None)
+        self._drop_strangers()
 
     def _pair(self, first: Runner, second: Runner) -> dict[str, list[str]]:
         """Exporters number their values, so one of the same name need not be the right one."""
@@ -93,6 +94,14 @@ class Trace:
         )
         if former is None or (match.error < former.error and not is_output):
             self.matches[name] = match
+
+    def _drop_strangers(self) -> None:
+        """A value is not its partner's successor if that lives on by name, and fits far better."""
+        for name, match in list(self.matches.items()):
+            heir = self.matches.get(match.partner)
+            is_taken = heir and heir.partner == match.partner and heir.error < match.error * _HEALED
+            if is_taken and name not in self._second.output_names:
+                del self.matches[name]
 
     def node_pair(self, value: str) -> NodePair:
         first, second = self.ranges
