@@ -1,5 +1,5 @@
 project('onnxgraph', 'c',
-  version: '1.0.0',
+  version: '1.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release'],

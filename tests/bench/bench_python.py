@@ -44,7 +44,7 @@ def run_tool(tool: str, source: Path, target: Path, packages: str) -> Result:
 
 
 def main() -> None:
-    build = release_build("lib/libonnxgraph.so.1.0.0")
+    build = release_build()
     stage = [sys.executable, ROOT / "lib" / "python" / "generate.py", "stage", build]
     packages = run_once(stage).stdout.strip()
     # As pip would, so that no run has to compile the sources.
