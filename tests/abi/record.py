@@ -1,8 +1,9 @@
-"""Describe the library's ABI in two files. Usage: record.py BUILD_FOLDER OUTPUT_FOLDER
+"""Record what this release promises. Usage: record.py COMMAND, the path of the built onnxgraph.
 
 libonnxgraph.abi is libabigail's view of the functions and types. It cannot see the constants of
 anonymous enums, and is told to let option structs grow, so values.txt has each constant's value
-and each struct member's offset and size.
+and each struct member's offset and size. options-X.Y.txt has the options of each subcommand, and
+lib/onnxgraph.map gets the names of the release's new functions.
 """
 
 import re
@@ -11,24 +12,44 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-INCLUDE = ROOT / "include"
+HERE = Path(__file__).resolve().parent
+INCLUDE = HERE.parents[1] / "include"
+VERSION_SCRIPT = HERE.parents[1] / "lib" / "onnxgraph.map"
+HEADER = INCLUDE / "onnxgraph" / "onnxgraph.h"
 
 
-def declarations() -> str:
-    """The text of all public headers, without comments."""
-    text = "".join(path.read_text() for path in sorted(INCLUDE.glob("onnxgraph/*.h")))
-    return re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
+def declarations(header: Path = HEADER) -> str:
+    """What a header and those that it includes say, without comments and directives."""
+    command = ["cc", "-E", "-P", f"-I{INCLUDE}", str(header)]
+    return subprocess.check_output(command, text=True)
 
 
-def values() -> str:
-    text = declarations()
+def prototypes(header: Path = HEADER) -> dict[str, str]:
+    """Each public function by its name."""
+    found = re.findall(
+        r'visibility\("default"\)\)\)([^;(]*\b(og_\w+)\([^;]*);', declarations(header)
+    )
+    return {name: prototype for prototype, name in found}
+
+
+def link_outline(folder: Path, header: Path = HEADER, script: Path = VERSION_SCRIPT) -> Path:
+    """Link a library of empty functions. It has the real one's ABI, and takes no time to build."""
+    bodies = "".join(f"{each} {{}}\n" for each in prototypes(header).values())
+    source, library = folder / "outline.c", folder / "libonnxgraph.so"
+    source.write_text(f'#include "{header}"\n{bodies}')
+    linking = ["-shared", "-fPIC", f"-Wl,-soname,libonnxgraph.so.1,--version-script={script}"]
+    subprocess.run(["cc", "-g", "-w", f"-I{INCLUDE}", *linking, source, "-o", library], check=True)
+    return library
+
+
+def values(header: Path) -> str:
+    text = declarations(header)
     expressions = re.findall(r"\b(OG_\w+) =", text)
-    for struct, body in re.findall(r"typedef struct (\w+) \{(.*?)\}", text, flags=re.DOTALL):
+    for struct, body in re.findall(r"typedef struct (og_\w+) \{(.*?)\}", text, flags=re.DOTALL):
         for member in re.findall(r"(\w+);", body):
             expressions += [f"offsetof({struct}, {member})", f"sizeof((({struct} *)0)->{member})"]
     prints = "".join(f'printf("{e} = %lld\\n", (long long){e});\n' for e in expressions)
-    source = f"#include <onnxgraph/onnxgraph.h>\n#include <stdio.h>\nint main(void) {{{prints}}}"
+    source = f'#include "{header}"\n#include <stdio.h>\nint main(void) {{{prints}}}'
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "values"
         command = ["cc", f"-I{INCLUDE}", "-xc", "-", "-o", str(program)]
@@ -36,22 +57,44 @@ def values() -> str:
         return subprocess.check_output([program], text=True)
 
 
-def record(build: Path, folder: Path) -> None:
-    # An optimizer merges equal functions, and their signatures then go unrecorded.
-    if not (build / "build.ninja").exists():
-        settings = ["-Dbuildtype=debug", "-Dexamples=disabled", "-Dtests=disabled"]
-        subprocess.run(["meson", "setup", str(build), str(ROOT), *settings], check=True)
-    subprocess.run(["ninja", "-C", str(build)], check=True)
-    library = build / "lib" / "libonnxgraph.so"
+def record_abi(folder: Path, header: Path = HEADER, script: Path = VERSION_SCRIPT) -> None:
     options = (
-        "--drop-private-types --drop-undefined-syms --no-architecture --no-corpus-path "
-        "--no-comp-dir-path --no-elf-needed --no-show-locs --type-id-style hash"
+        "--drop-undefined-syms --no-architecture --no-corpus-path --no-comp-dir-path "
+        "--no-elf-needed --no-show-locs --short-locs --type-id-style hash"
     )
-    headers = ["--headers-dir", str(INCLUDE / "onnxgraph")]
-    output = ["--out-file", str(folder / "libonnxgraph.abi")]
-    subprocess.run(["abidw", *options.split(), *headers, *output, str(library)], check=True)
-    (folder / "values.txt").write_text(values())
+    with tempfile.TemporaryDirectory() as scratch:
+        library = link_outline(Path(scratch), header, script)
+        output = ["--out-file", folder / "libonnxgraph.abi"]
+        subprocess.run(["abidw", *options.split(), *output, library], check=True)
+    (folder / "values.txt").write_text(values(header))
+
+
+def record_functions(release: str) -> None:
+    """Write the release's node anew, with each function that no earlier node has."""
+    earlier = VERSION_SCRIPT.read_text().split(f"\nONNXGRAPH_{release} ")[0]
+    new = sorted(set(prototypes()) - set(re.findall(r"(og_\w+);", earlier)))
+    if new:
+        parent = re.findall(r"^(ONNXGRAPH_\S+) \{", earlier, flags=re.MULTILINE)[-1]
+        names = "".join(f"        {name};\n" for name in new)
+        node = f"ONNXGRAPH_{release} {{\n    global:\n{names}}} {parent};\n"
+        VERSION_SCRIPT.write_text(f"{earlier}\n{node}")
+
+
+def listed(command: str | Path, *words: str) -> list[str]:
+    """The subcommands or options in a help text."""
+    text = subprocess.check_output([command, *words, "--help"], text=True)
+    pattern = r"^  --([\w-]+)" if words else r"^  ([a-z][\w-]*)"
+    return re.findall(pattern, text, flags=re.MULTILINE)
+
+
+def main(command: str) -> None:
+    version = subprocess.check_output([command, "--version"], text=True).split()[1]
+    release = version.rpartition(".")[0]
+    record_functions(release)
+    record_abi(HERE)
+    lines = (" ".join([name, *listed(command, name)]) + "\n" for name in listed(command))
+    (HERE / f"options-{release}.txt").write_text("".join(lines))
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(*sys.argv[1:])

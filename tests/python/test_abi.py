@@ -1,20 +1,24 @@
 """Exports match the headers, and nothing in tests/abi/ has changed. Additions are free."""
 
+import os
 import re
 import sys
 
+import numpy as np
+import onnx
 import pytest
 
-from support import LIBRARY, ROOT, run
+from support import LIBRARY, MODELS, ROOT, TOOL, assert_close, run, run_model
 
 BASELINE = ROOT / "tests" / "abi"
+FIRST_HEADER = BASELINE / "onnxgraph-1.0.h"
 sys.path.append(str(BASELINE))
 
 import record  # noqa: E402
 
 
 def declared():
-    return set(re.findall(r"\bOG_API\b[^;(#]*\b(og_\w+)\(", record.declarations()))
+    return set(record.prototypes())
 
 
 def symbols(library, *options):
@@ -22,10 +26,12 @@ def symbols(library, *options):
     return {line.split()[0] for line in lines if len(line.split()) > 1 and line.split()[1] != "A"}
 
 
-def test_the_shared_library_exports_what_the_headers_declare_with_versions():
-    exported = [name.partition("@@") for name in symbols(LIBRARY, "--dynamic", "--defined-only")]
-    assert {name for name, _, _ in exported} == declared()
-    assert all(version.startswith("ONNXGRAPH_1.") for _, _, version in exported)
+def test_the_shared_library_exports_what_the_headers_declare_with_versions(tmp_path):
+    exported = symbols(LIBRARY, "--dynamic", "--defined-only")
+    versions = dict(name.split("@@") for name in exported)
+    assert set(versions) == declared(), "a new function belongs in lib/onnxgraph.map"
+    assert all(version.startswith("ONNXGRAPH_1.") for version in versions.values())
+    assert exported == symbols(record.link_outline(tmp_path), "--dynamic", "--defined-only")
 
 
 def test_the_static_library_exports_what_the_headers_declare():
@@ -52,8 +58,42 @@ def current(tmp_path_factory):
     if sys.maxsize < 2**32:
         pytest.skip("the baseline is of a 64-bit build")
     folder = tmp_path_factory.mktemp("abi")
-    record.record(ROOT / "build-abi", folder)
+    record.record_abi(folder)
     return folder
+
+
+@pytest.fixture(scope="module")
+def first_script(tmp_path_factory):
+    script = tmp_path_factory.mktemp("script") / "onnxgraph.map"
+    script.write_text("ONNXGRAPH_1.0 { global: og_*; local: *; };")
+    return script
+
+
+@pytest.fixture(scope="module", params=["1.0", "baseline"])
+def released(request, first_script):
+    """The record of a release. That of 1.0 is made from its headers, so no update can change it."""
+    if request.param == "baseline":
+        return BASELINE
+    record.record_abi(first_script.parent, FIRST_HEADER, first_script)
+    return first_script.parent
+
+
+def test_a_client_built_against_1_0_runs_on_this_library(first_script, tmp_path):
+    client, output = tmp_path / "client", tmp_path / "out.onnx"
+    old_library = record.link_outline(tmp_path, FIRST_HEADER, first_script)
+    # So that the loader has to find every function of 1.0, in its version.
+    names = ", ".join(record.prototypes(FIRST_HEADER))
+    (tmp_path / "all.c").write_text(f'#include "{FIRST_HEADER}"\nvoid *all[] = {{{names}}};')
+    run("cc", BASELINE / "client-1.0.c", tmp_path / "all.c", old_library, "-o", client)
+
+    environment = os.environ | {"LD_LIBRARY_PATH": str(LIBRARY.parent)}
+    version = run(client, MODELS / "shiftvit.onnx", output, env=environment).stdout
+    assert run(TOOL, "--version").stdout == f"onnxgraph {version}"
+    operators = {node.op_type for node in onnx.load(output).graph.node}
+    assert "ReduceMean" in operators and not operators & {"GlobalAveragePool", "Seven"}
+    assert (tmp_path / "weights.bin").stat().st_size > 300_000
+    (logits,) = run_model(output, np.load(MODELS / "shiftvit.input.npy")).values()
+    assert_close(logits, np.load(MODELS / "shiftvit.output.npy"))
 
 
 def abidiff(old, new):
@@ -61,8 +101,8 @@ def abidiff(old, new):
     return run("abidiff", *options, old, new, check=False)
 
 
-def test_functions_and_types_keep_their_abi(current):
-    result = abidiff(BASELINE / "libonnxgraph.abi", current / "libonnxgraph.abi")
+def test_functions_and_types_keep_their_abi(released, current):
+    result = abidiff(released / "libonnxgraph.abi", current / "libonnxgraph.abi")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
@@ -71,8 +111,8 @@ def test_the_record_has_the_signature_of_every_function(current):
     assert set(described) == declared()
 
 
-def test_constants_and_struct_members_keep_their_values(current):
-    old, new = ((folder / "values.txt").read_text().splitlines() for folder in (BASELINE, current))
+def test_constants_and_struct_members_keep_their_values(released, current):
+    old, new = ((folder / "values.txt").read_text().splitlines() for folder in (released, current))
     assert "OG_ERROR_MEMORY = 2" in old
     assert not set(old) - set(new)
 
