@@ -100,7 +100,10 @@ static const struct ogi_ledger_node *first_reader_of(const struct profiler *job,
 
 static const struct ogi_ledger_node *first_producer_of(const struct ogi_ledger_node *entry)
 {
-    for (size_t i = 0; i < entry->value_count[OG_BEFORE]; i++)
+    enum {
+        MOST_INPUTS = 64 /* each producer of a wide node's constants asks again */
+    };
+    for (size_t i = 0; i < entry->value_count[OG_BEFORE] && i < MOST_INPUTS; i++)
         if (!entry->values[OG_BEFORE][i]->is_constant)
             return entry->values[OG_BEFORE][i]->producer;
     return NULL;

@@ -189,11 +189,20 @@ bool ogi_graph_is_discarded(const og_graph *graph)
 static bool any_value(const og_graph *graph, const char *name,
                       bool (*test)(const struct ogi_value *))
 {
+    enum {
+        MOST_ASKED = 64
+    };
+    /* A function's names need only differ from its own, and thousands may once have had this one.
+     */
+    bool stands_alone = graph->form == OGI_FUNCTION && !graph->has_subgraphs;
     struct ogi_value *value = ogi_first_inner_value(graph->model, name);
-    while (value && !(test(value) &&
-                      (!ogi_graph_is_discarded(value->graph) || ogi_graph_is_discarded(graph))))
-        value = ogi_next_inner_value(value);
-    return value || test(ogi_value_find((const og_graph *)graph->model->graph, name));
+    for (size_t asked = 0; value; value = ogi_next_inner_value(value), asked++) {
+        if (stands_alone && asked == MOST_ASKED)
+            return test(ogi_value_find(graph, name));
+        if (test(value) && (!ogi_graph_is_discarded(value->graph) || ogi_graph_is_discarded(graph)))
+            return true;
+    }
+    return test(ogi_value_find((const og_graph *)graph->model->graph, name));
 }
 
 static bool names_a_value(const og_graph *graph, const char *name)

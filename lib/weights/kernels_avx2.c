@@ -9,7 +9,8 @@
 #define VECTORIZED __attribute__((target("avx2,f16c")))
 
 enum {
-    LANES = 8
+    LANES = 8,
+    BYTE_LANES = 16
 };
 
 /* Transposing. Interleaving the two halves of a list of rows, often enough, gives its columns. */
@@ -56,12 +57,36 @@ VECTORIZED static inline void transpose_halves(char *out, ptrdiff_t out_pitch, c
         _mm_storeu_si128((void *)(out + i * out_pitch), mixed[i]);
 }
 
+VECTORIZED static inline void interleave_bytes(__m128i *out, const __m128i *in)
+{
+    for (ptrdiff_t i = 0; i < BYTE_LANES / 2; i++) {
+        out[2 * i] = _mm_unpacklo_epi8(in[i], in[i + BYTE_LANES / 2]);
+        out[2 * i + 1] = _mm_unpackhi_epi8(in[i], in[i + BYTE_LANES / 2]);
+    }
+}
+
+VECTORIZED static inline void transpose_bytes(char *out, ptrdiff_t out_pitch, const char *in,
+                                              ptrdiff_t in_pitch)
+{
+    __m128i rows[BYTE_LANES], mixed[BYTE_LANES];
+    for (ptrdiff_t i = 0; i < BYTE_LANES; i++)
+        rows[i] = _mm_loadu_si128((const void *)(in + i * in_pitch));
+    for (int round = 0; round < 2; round++) {
+        interleave_bytes(mixed, rows);
+        interleave_bytes(rows, mixed);
+    }
+    for (ptrdiff_t i = 0; i < BYTE_LANES; i++)
+        _mm_storeu_si128((void *)(out + i * out_pitch), rows[i]);
+}
+
 VECTORIZED static void transpose(const struct ogi_transposition *job, size_t width)
 {
     if (width == sizeof(float))
         ogi_transpose_by_squares(job, sizeof(float), LANES, transpose_singles);
     else if (width == sizeof(uint16_t))
         ogi_transpose_by_squares(job, sizeof(uint16_t), LANES, transpose_halves);
+    else if (width == 1)
+        ogi_transpose_by_squares(job, 1, BYTE_LANES, transpose_bytes);
     else
         ogi_scalar_kernels.transpose(job, width);
 }

@@ -7,7 +7,8 @@
 
 enum {
     LANES = 4,
-    HALF_LANES = 8
+    HALF_LANES = 8,
+    BYTE_LANES = 16
 };
 
 /* Transposing. Interleaving the two halves of a list of rows, often enough, gives its columns. */
@@ -53,12 +54,36 @@ static inline void transpose_halves(char *out, ptrdiff_t out_pitch, const char *
         vst1q_u8((uint8_t *)out + i * out_pitch, vreinterpretq_u8_u16(mixed[i]));
 }
 
+static inline void interleave_bytes(uint8x16_t *out, const uint8x16_t *in)
+{
+    for (ptrdiff_t i = 0; i < BYTE_LANES / 2; i++) {
+        out[2 * i] = vzip1q_u8(in[i], in[i + BYTE_LANES / 2]);
+        out[2 * i + 1] = vzip2q_u8(in[i], in[i + BYTE_LANES / 2]);
+    }
+}
+
+static inline void transpose_bytes(char *out, ptrdiff_t out_pitch, const char *in,
+                                   ptrdiff_t in_pitch)
+{
+    uint8x16_t rows[BYTE_LANES], mixed[BYTE_LANES];
+    for (ptrdiff_t i = 0; i < BYTE_LANES; i++)
+        rows[i] = vld1q_u8((const uint8_t *)in + i * in_pitch);
+    for (int round = 0; round < 2; round++) {
+        interleave_bytes(mixed, rows);
+        interleave_bytes(rows, mixed);
+    }
+    for (ptrdiff_t i = 0; i < BYTE_LANES; i++)
+        vst1q_u8((uint8_t *)out + i * out_pitch, rows[i]);
+}
+
 static void transpose(const struct ogi_transposition *job, size_t width)
 {
     if (width == sizeof(float))
         ogi_transpose_by_squares(job, sizeof(float), LANES, transpose_singles);
     else if (width == sizeof(uint16_t))
         ogi_transpose_by_squares(job, sizeof(uint16_t), HALF_LANES, transpose_halves);
+    else if (width == 1)
+        ogi_transpose_by_squares(job, 1, BYTE_LANES, transpose_bytes);
     else
         ogi_scalar_kernels.transpose(job, width);
 }

@@ -230,6 +230,18 @@ static void write_nbits(struct job *job)
 
 /* Both */
 
+/* Bytes are quicker to transpose than floats, but their tiles would measure each group again. */
+static og_status quantize_then_transpose(struct ogi_quantized *result, struct ogi_array *matrix,
+                                         const struct ogi_quantization *how)
+{
+    TRY(ogi_array_reshape(matrix, matrix, (int64_t[]){1, matrix->dims[0], matrix->dims[1]}, 3));
+    TRY(ogi_array_quantize(result, matrix, how));
+    struct ogi_array *arrays[] = {&result->levels, &result->scales, &result->zero_points};
+    for (size_t i = 0; i < COUNT_OF(arrays) && arrays[i]->payload; i++)
+        TRY(ogi_array_transpose(arrays[i], arrays[i], (const int64_t[]){2, 1, 0}));
+    return OG_OK;
+}
+
 static og_status compute(struct job *job, bool holds_grids)
 {
     const struct ogi_quantize_settings *settings = job->settings;
@@ -246,12 +258,17 @@ static og_status compute(struct job *job, bool holds_grids)
         holds_grids || (shares_bytes && job->form.groups * 8 <= OGI_MAX_COMPUTED)};
     struct ogi_array array = {0};
     og_status status = ogi_array_of_tensor(&array, job->weight->tensor);
-    if (status == OG_OK && settings->writes_nbits && job->weight->uses.items->summed_axis == 0)
-        status = ogi_array_transpose(&array, &array, (const int64_t[]){1, 0});
-    if (status == OG_OK)
-        status = ogi_array_reshape(&array, &array, job->form.dims, 3);
-    if (status == OG_OK)
-        status = ogi_array_quantize(&job->arrays, &array, &how);
+    bool is_turned = settings->writes_nbits && job->weight->uses.items->summed_axis == 0;
+    if (status == OG_OK && is_turned && holds_grids) {
+        status = quantize_then_transpose(&job->arrays, &array, &how);
+    } else {
+        if (status == OG_OK && is_turned)
+            status = ogi_array_transpose(&array, &array, (const int64_t[]){1, 0});
+        if (status == OG_OK)
+            status = ogi_array_reshape(&array, &array, job->form.dims, 3);
+        if (status == OG_OK)
+            status = ogi_array_quantize(&job->arrays, &array, &how);
+    }
     ogi_array_release(&array);
     return status;
 }
