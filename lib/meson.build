@@ -16,19 +16,6 @@ xxhash_dep = dependency('libxxhash', fallback: ['xxhash', 'xxhash_dep']).partial
   compile_args: true, includes: true,
 )
 
-lib_sources = []
-subdir('base')
-subdir('ir')
-subdir('schema')
-subdir('edit')
-subdir('codec')
-subdir('ops')
-subdir('weights')
-subdir('rewrite')
-subdir('passes')
-subdir('analysis')
-subdir('view')
-
 lib_include = include_directories('.')
 lib_args = ['-DOG_BUILDING', '-DOG_VERSION="@0@"'.format(meson.project_version())]
 # Nobody may replace an og_* function, so the library's own calls to them can be direct.
@@ -41,12 +28,38 @@ if get_option('portable')
   lib_args += '-DOG_PORTABLE'
 endif
 
+# Only the loops over weights gain from the highest level. The operators and passes are three
+# quarters of the code, and building them for size costs them a few percent.
+level = get_option('optimization')
+parts = {
+  'core': [level == '3' ? '2' : level, ['base', 'ir', 'edit', 'codec']],
+  'weights': [level, ['weights']],
+  'operators': [
+    level in ['2', '3'] ? 's' : level,
+    ['schema', 'ops', 'rewrite', 'passes', 'analysis', 'view'],
+  ],
+}
+lib_objects = []
+foreach name, part : parts
+  lib_sources = []
+  foreach folder : part[1]
+    subdir(folder)
+  endforeach
+  lib_objects += static_library('onnxgraph-' + name, lib_sources,
+    c_args: lib_args,
+    include_directories: [public_include, lib_include],
+    dependencies: [nanopb_dep, xxhash_dep, m_dep],
+    override_options: ['optimization=' + part[0]],
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+    build_by_default: false,
+  ).extract_all_objects(recursive: false)
+endforeach
+
 # Keeps its internal symbols, for the libraries below and for tests of internals.
-onnxgraph_internal = static_library('onnxgraph-internal', lib_sources,
-  c_args: lib_args,
-  include_directories: [public_include, lib_include],
-  dependencies: [nanopb_dep, xxhash_dep, m_dep],
-  gnu_symbol_visibility: 'hidden',
+onnxgraph_internal = static_library('onnxgraph-internal',
+  objects: lib_objects,
+  dependencies: [nanopb_dep, m_dep],
   pic: true,
 )
 

@@ -88,6 +88,34 @@ def test_the_shared_library_needs_only_libc_and_libm(installed):
     assert {name for name in libraries if not name.startswith("ld-")} <= {"libc.so.6", "libm.so.6"}
 
 
+def skip_unless_built_for_release():
+    options = json.loads((BUILD / "meson-info" / "intro-buildoptions.json").read_text())
+    values = {option["name"]: option["value"] for option in options}
+    if values["optimization"] not in ("2", "3", "s") or values["b_coverage"]:
+        pytest.skip("sizes are promised for a release build")
+
+
+def test_the_stripped_library_stays_under_one_and_a_half_mib(installed, tmp_path):
+    skip_unless_built_for_release()
+    run("strip", "-o", tmp_path / "stripped", installed.archive.with_suffix(".so"))
+    assert (tmp_path / "stripped").stat().st_size < 1.5 * 2**20
+
+
+def test_a_program_that_parses_edits_and_saves_takes_at_most_300_kib(installed, tmp_path):
+    skip_unless_built_for_release()
+    headers = ["io", "model", "graph", "node", "attr", "tensor", "type", "metadata", "edit"]
+    text = "".join((ROOT / "include" / "onnxgraph" / f"{name}.h").read_text() for name in headers)
+    calls = re.findall(r"^OG_API\b[^;(]*\b(og_\w+)\(", text, re.MULTILINE)
+    # These two must know operators: one infers types, and one asks the schema where axes go.
+    calls.remove("og_graph_extract")
+    calls.remove("og_node_set_axes")
+    client = tmp_path / "client"
+    link = [installed.archive, "-lm", "-s", "-Wl,--gc-sections", *(f"-u{call}" for call in calls)]
+    run("cc", *installed.pkg_config("--cflags"), CLIENT, *link, "-o", client)
+    assert client.stat().st_size <= 300 * 2**10
+    assert_client_works(client)
+
+
 def test_installed_examples_run_from_any_prefix(installed):
     (program,) = installed.folder.rglob("bin/wav2vec2-modify")
     assert run(program, "--help").stdout.startswith("usage: wav2vec2-modify")
