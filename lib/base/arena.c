@@ -62,10 +62,10 @@ void *ogi_arena_refill(struct ogi_arena *arena, size_t size)
     return chunk->memory;
 }
 
-void *ogi_arena_array(struct ogi_arena *arena, size_t count, size_t item_size)
+void *ogi_arena_array(struct ogi_arena *arena, uint64_t count, size_t item_size)
 {
     bool overflows = item_size && count > SIZE_MAX / item_size;
-    return ogi_arena_alloc(arena, overflows ? SIZE_MAX : count * item_size);
+    return ogi_arena_alloc(arena, overflows ? SIZE_MAX : (size_t)count * item_size);
 }
 
 void *ogi_arena_copy(struct ogi_arena *arena, const void *data, size_t size)

@@ -25,7 +25,7 @@ static inline void *ogi_arena_alloc(struct ogi_arena *arena, size_t size)
     return memory;
 }
 
-void *ogi_arena_array(struct ogi_arena *arena, size_t count, size_t item_size);
+void *ogi_arena_array(struct ogi_arena *arena, uint64_t count, size_t item_size);
 
 /* A copy of `size` bytes, followed by a NUL. */
 void *ogi_arena_copy(struct ogi_arena *arena, const void *data, size_t size);

@@ -10,20 +10,20 @@ static void *checked(void *memory)
     return memory;
 }
 
-static bool fits(size_t count, size_t item_size)
+static bool fits(uint64_t count, size_t item_size)
 {
     return item_size == 0 || count <= (size_t)PTRDIFF_MAX / item_size;
 }
 
-void *ogi_malloc(size_t count, size_t item_size)
+void *ogi_malloc(uint64_t count, size_t item_size)
 {
-    size_t size = count * item_size;
+    size_t size = (size_t)count * item_size;
     return checked(fits(count, item_size) ? malloc(size ? size : 1) : NULL);
 }
 
-void *ogi_calloc(size_t count, size_t item_size)
+void *ogi_calloc(uint64_t count, size_t item_size)
 {
-    size_t size = count * item_size;
+    size_t size = (size_t)count * item_size;
     return checked(fits(count, item_size) ? calloc(1, size ? size : 1) : NULL);
 }
 

@@ -10,9 +10,9 @@
 
 #define ogi_out_of_memory() ogi_fail(OG_ERROR_MEMORY, "out of memory")
 
-/* `count` items, not zeroed; never NULL for a count of 0. */
-void *ogi_malloc(size_t count, size_t item_size);
-void *ogi_calloc(size_t count, size_t item_size);
+/* `count` items, not zeroed; never NULL for a count of 0. It is wide, as a tensor's count is. */
+void *ogi_malloc(uint64_t count, size_t item_size);
+void *ogi_calloc(uint64_t count, size_t item_size);
 
 char *ogi_format(const char *format, ...) OGI_PRINTF(1, 2);
 

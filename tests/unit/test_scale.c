@@ -30,6 +30,30 @@ static void offsets_past_4_gib_work(void **state)
     assert_ends_with(parse_file(scratch_path("a/m.onnx")), "last", "tail");
 }
 
+/* A copy fills the holes of a sparse file, so this is left to where a size_t could cut it short. */
+static void past_4_gib_data_is_copied_and_packed_in_32_bits(void **state)
+{
+    if (sizeof(size_t) > 4)
+        skip();
+    write_at(scratch_path("a/data"), 4 * gib + 4092, RAW("hugetail"));
+    write_file(scratch_path("a/m.onnx"),
+               model_around(JOIN(external_initializer("huge", gib + 1024, "data", NULL, NULL),
+                                 external_initializer("tail", 1, "data", "4294971392", "4"))));
+    og_model *model = parse_file(scratch_path("a/m.onnx"));
+    assert_fails(og_model_load_data(model), OG_ERROR_MEMORY, "memory");
+    for (int packs = 0; packs < 2; packs++) {
+        og_save_options options = {.size = sizeof options,
+                                   .storage = packs ? OG_STORAGE_EXTERNAL : OG_STORAGE_KEEP,
+                                   .data_threshold = 1};
+        assert_ok(og_model_save(model, scratch_path("b/m.onnx"), &options));
+        og_model *copy = og_model_parse(scratch_path("b/m.onnx"), NULL);
+        assert_ends_with(copy, "huge", "huge");
+        assert_ends_with(copy, "tail", "tail");
+        og_model_free(copy);
+        assert_true(remove_folder(scratch_path("b")));
+    }
+}
+
 static void past_2_gib_weights_go_external_without_entering_memory(void **state)
 {
     struct bytes tensor = JOIN(number_field(1, gib), number_field(2, OG_UINT8), text_field(8, "w"),
@@ -157,6 +181,7 @@ int main(int argc, char **argv)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         TEST(offsets_past_4_gib_work),
+        TEST(past_4_gib_data_is_copied_and_packed_in_32_bits),
         TEST(past_2_gib_weights_go_external_without_entering_memory),
         TEST(a_chain_of_a_million_is_sorted_saved_extracted_and_pruned),
         TEST(many_readers_and_equal_names_cost_linear_time),
