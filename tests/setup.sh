@@ -14,9 +14,40 @@ step() {
     printf '\n==> %s\n' "$*"
 }
 
+# Homebrew's name for a Debian package. It prints nothing for what Apple's tools or a wrap give.
+homebrew_name() {
+    case $1 in
+    gcc | g++ | clang | libc6-dev | git | man-db | libnanopb-dev | node-dagre-layout) ;;
+    meson | cmake | graphviz | clang-format | shellcheck | eslint) echo "$1" ;;
+    ninja-build) echo ninja ;;
+    pkg-config) echo pkgconf ;;
+    libxxhash-dev) echo xxhash ;;
+    libzip-dev) echo libzip ;;
+    libjansson-dev) echo jansson ;;
+    libcmocka-dev) echo cmocka ;;
+    groff-base) echo groff ;;
+    python3-*) echo python ;;
+    *) echo "Homebrew has nothing for $1, so what needs it will fail." >&2 ;;
+    esac
+}
+
+need_formulae() {
+    local package formula
+    for package in "$@"; do
+        formula=$(homebrew_name "$package")
+        if [[ -n $formula ]] && ! brew list --formula "$formula" &>/dev/null; then
+            step "Installing with brew: $formula"
+            brew install --quiet "$formula"
+        fi
+    done
+}
+
 # Install those of these Debian packages that are missing. On other systems, name them.
 need_packages() {
-    if ! command -v apt-get >/dev/null; then
+    if ! command -v apt-get >/dev/null && command -v brew >/dev/null; then
+        need_formulae "$@"
+        return
+    elif ! command -v apt-get >/dev/null; then
         step "This is not Debian or Ubuntu. Make sure that you have the equivalents of: $*"
         return
     fi
@@ -71,9 +102,9 @@ need_test_tools() {
 
 # configure FOLDER [MESON OPTION...]. Dependencies that have arrived since last time are found.
 configure() {
-    local again=() log
-    [[ ! -f $1/build.ninja ]] || again=(--reconfigure)
-    log=$(meson setup "${again[@]}" "$@" 2>&1) || {
+    local log
+    [[ ! -f $1/build.ninja ]] || set -- --reconfigure "$@"
+    log=$(meson setup "$@" 2>&1) || {
         echo "$log" >&2
         return 1
     }

@@ -12,6 +12,7 @@ usage='usage: tests/variants.sh VARIANT...
   portable  POSIX calls alone
   aarch64   cross-compiled, under qemu-user
   armhf     the same for 32-bit Arm
+  macos     compiled and linked for arm64 and x86-64, but not run
   musl      with musl as the C library
   wraps     every dependency through its wrap, from the packages of Debian
   windows   cross-compiled, under Wine, with real jobs for the programs'
@@ -48,6 +49,14 @@ test_variant() {
         prepare_arm armhf armhf arm-linux-gnueabihf arm
         options+=(--cross-file build-armhf-root/cross.ini -Dexamples=disabled)
         optimization=1
+        ;;
+    macos)
+        prepare_macos
+        for family in aarch64 x86_64; do
+            build "$folder-$family" "${on_wraps[@]}" "${options[@]}" -Doptimization=0 \
+                -Ddebug=false --cross-file "build-macos-root/$family.ini"
+        done
+        return
         ;;
     musl)
         need_packages musl-tools

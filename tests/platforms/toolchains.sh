@@ -140,3 +140,40 @@ start_wine() {
     # The services that the first program starts would else hold on to its output.
     wine winecfg -v win10 </dev/null &>/dev/null
 }
+
+# Zig brings clang, a linker and the headers of macOS. Older versions of Meson do not know it.
+prepare_macos() {
+    local root=$PWD/build-macos-root family tool
+    need_packages python3-venv
+    prepare_wraps
+    PATH=$root/venv/bin:$PATH
+    [[ ! -f $root/x86_64.ini ]] || return 0
+    step "Installing Zig into $root"
+    python3 -m venv "$root/venv"
+    "$root/venv/bin/pip" install -q ziglang==0.17.1 meson==1.13.1
+    tool=$(echo "$root"/venv/lib/python*/site-packages/ziglang/zig)
+    # Every macOS has libiconv, but Zig has only its header.
+    cat >"$root/libiconv.tbd" <<END
+--- !tapi-tbd
+tbd-version: 4
+targets: [arm64-macos, x86_64-macos]
+install-name: /usr/lib/libiconv.2.dylib
+exports:
+  - targets: [arm64-macos, x86_64-macos]
+    symbols: [_iconv, _iconv_close, _iconv_open]
+...
+END
+    for family in aarch64 x86_64; do
+        cat >"$root/$family.ini" <<END
+[binaries]
+c = ['$tool', 'cc', '-target', '$family-macos']
+ar = ['$tool', 'ar']
+ranlib = ['$tool', 'ranlib']
+
+[built-in options]
+c_link_args = ['-L$root']
+
+$(host_machine darwin $family)
+END
+    done
+}
