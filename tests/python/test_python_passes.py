@@ -12,10 +12,12 @@ BERT = MODELS / "bert.onnx"
 
 
 def test_every_pass_is_listed_and_documented():
-    page = "".join((ROOT / "docs" / name).read_text() for name in ("passes.md", "fuse.md"))
+    overview = (ROOT / "docs" / "passes.md").read_text()
     for each in onnxgraph.passes():
+        name = re.search(rf"\[`{each.group}`\]\((.*?)\)", overview)[1]
+        page = (ROOT / "docs" / name).read_text()
         assert re.fullmatch("[a-z0-9-]+", each.name)
-        assert f"| `{each.name}` |" in page or f"### {each.name}\n" in page
+        assert f"`{each.name}`" in page or f"## {each.name}\n" in page
         assert onnxgraph.get_pass(each.name) == each
         assert each.exact or not each.simplifies
     with pytest.raises(onnxgraph.NotFoundError, match="no pass named 'fold'"):
