@@ -1,10 +1,12 @@
-"""Parse, insert a node after every Relu, and save: beside cp and the Python libraries."""
+"""Parse, insert a node after every Relu, and save: from C and Python, beside the peers."""
 
 from __future__ import annotations
 
 import argparse
+import compileall
 import hashlib
 import sys
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,30 +14,21 @@ import onnx
 
 import generated_models
 from harness import (
-    MIB,
+    ROOT,
     Command,
-    Result,
-    compare,
     format_bytes,
-    format_ratio,
     format_seconds,
     machine,
+    measure,
     print_table,
     release_build,
-    remove,
     run_once,
     scratch_folder,
 )
 from insert_nodes import PEERS
+from insert_nodes_python import WAYS
 
-OURS = "libonnxgraph"
 PROGRAM = "tests/bench/insert_nodes"
-WORKS = {
-    "weights": "1 GiB of weights, 1,280 nodes",
-    "nodes": "100,000 nodes",
-    "million": "1,000,000 nodes",
-    "external": "8 GiB of external data",
-}
 
 
 def fingerprint(path: Path) -> str:
@@ -55,93 +48,49 @@ def bytes_moved(command: Command) -> int:
     return sum(int(line.split()[1]) for line in lines if line.startswith(("rchar", "wchar")))
 
 
-def run_work(program: Path, source: Path, target: Path, peers: list[str]) -> dict[str, Result]:
-    script = Path(__file__).with_name("insert_nodes.py")
-    quick: dict[str, Command] = {OURS: [program, source, target], "cp": ["cp", source, target]}
-    slow: dict[str, Command] = {
-        peer: [sys.executable, script, peer, source, target] for peer in peers
-    }
-    results = compare(quick, repeats=11, outputs=[target])
-    remove(target)
-    run_once(quick[OURS])
-    ours = fingerprint(target) if peers else ""
-    for peer, command in slow.items():
-        results |= compare({peer: command}, repeats=3, outputs=[target], patience=10)
-        if fingerprint(target) != ours:
-            raise RuntimeError(f"{peer} made another graph of {source} than we did")
-    remove(target)
-    return results
+def has_edit(path: Path) -> bool:
+    nodes = onnx.load(path).graph.node
+    produced = [node.output[0] for node in nodes if node.op_type == "Relu"]
+    passed_on = [node.input[0] for node in nodes if node.op_type == "Identity"]
+    return bool(produced) and produced == passed_on
 
 
-def targets(results: dict[str, dict[str, Result]], moved: int) -> list[tuple[str, float, float]]:
-    """Each figure that has a target: its name, its value, and the most that it may be."""
-    rows = []
-    if weights := results.get("weights"):
-        rows += [
-            ("1 GiB: time over `cp`'s", weights[OURS].seconds / weights["cp"].seconds, 1.25),
-            ("1 GiB: MiB resident", weights[OURS].peak_bytes / MIB, 32),
-        ]
-    nodes = results.get("nodes", {})
-    if "onnx" in nodes:
-        ours, peer = nodes[OURS], nodes["onnx"]
-        rows += [
-            ("100,000 nodes: time over `onnx`'s", ours.seconds / peer.seconds, 0.2),
-            ("100,000 nodes: memory over `onnx`'s", ours.peak_bytes / peer.peak_bytes, 0.25),
-        ]
-    if nodes and "million" in results:
-        small, large = nodes[OURS], results["million"][OURS]
-        rows += [
-            ("Ten times the nodes: time grows by", large.seconds / small.seconds, 13),
-            ("Ten times the nodes: memory grows by", large.peak_bytes / small.peak_bytes, 11),
-        ]
-    if "external" in results:
-        rows += [("8 GiB external: MiB read and written", moved / MIB, 1)]
-    return rows
+def staged_packages(build: Path) -> str:
+    """Our packages on this build, compiled as pip would, so that no run has to."""
+    sources = ROOT / "lib" / "python"
+    packages = run_once([sys.executable, sources / "generate.py", "stage", build]).stdout.strip()
+    compileall.compile_dir(sources, quiet=1)
+    compileall.compile_dir(packages, quiet=1)
+    return packages
+
+
+def rows(build: Path, source: Path, target: Path, peers: list[str]) -> Iterator[list[str]]:
+    here, env = Path(__file__).parent, {"PYTHONPATH": staged_packages(build)}
+    tools: dict[str, Command] = {"libonnxgraph": [build / PROGRAM]}
+    tools |= {way: [sys.executable, here / "insert_nodes_python.py", way] for way in WAYS}
+    tools |= {peer: [sys.executable, here / "insert_nodes.py", peer] for peer in peers}
+    ours = None
+    for tool, words in tools.items():
+        result = measure([*words, source, target], outputs=[target], env=env, patience=10)
+        ours = ours or fingerprint(target)
+        # Our packages may name the new values otherwise, and the front sorts in its own order.
+        if not (has_edit(target) if tool not in peers else fingerprint(target) == ours):
+            raise RuntimeError(f"{tool} made another graph of {source}")
+        yield [tool, format_seconds(result.seconds), format_bytes(result.peak_bytes)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--works", nargs="+", choices=WORKS, default=list(WORKS))
+    parser.add_argument("--nodes", type=int, default=100_000)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     arguments = parser.parse_args()
-    program = release_build(PROGRAM) / PROGRAM
-    results = {}
-    with scratch_folder() as folder:
-        target = folder / "edited.onnx"
-        external = generated_models.external_weights(folder)
-        sources = {
-            "weights": generated_models.heavy_weights,
-            "nodes": generated_models.many_nodes,
-            "million": lambda: generated_models.many_nodes(1_000_000),
-            "external": lambda: external,
-        }
-        for work in arguments.works:
-            results[work] = run_work(program, sources[work](), target, arguments.peers)
-        moved = bytes_moved([program, external, target])
-
+    build = release_build(PROGRAM)
     print("; ".join([machine(), *(f"{peer} {version(peer)}" for peer in arguments.peers)]) + "\n")
-    print_table(
-        ["Model", "Tool", "Time", "CPU time", "Peak memory", "Time over ours"],
-        (
-            [
-                WORKS[work] if tool == OURS else "",
-                tool,
-                format_seconds(result.seconds),
-                format_seconds(result.cpu_seconds),
-                format_bytes(result.peak_bytes),
-                format_ratio(result.seconds, tools[OURS].seconds),
-            ]
-            for work, tools in results.items()
-            for tool, result in tools.items()
-        ),
-    )
-    print_table(
-        ["Figure", "Measured", "Target, at most", "Met"],
-        (
-            [name, f"{value:.3g}", most, "yes" if value <= most else "no"]
-            for name, value, most in targets(results, moved)
-        ),
-    )
+    with scratch_folder() as folder:
+        source, target = generated_models.many_nodes(arguments.nodes), folder / "edited.onnx"
+        print_table(["Tool", "Time", "Memory"], rows(build, source, target, arguments.peers))
+        moved = bytes_moved([build / PROGRAM, generated_models.external_weights(folder), target])
+    print(f"Beside 8 GiB of external data, it reads and writes {format_bytes(moved)}.")
 
 
 if __name__ == "__main__":
