@@ -9,4 +9,11 @@
 #define OGI_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #endif
 
+/* Tells the static analyzer what other code has made sure of. It compiles to nothing. */
+#ifdef __clang_analyzer__
+#define OGI_KNOWN(condition) ((condition) ? (void)0 : __builtin_unreachable())
+#else
+#define OGI_KNOWN(condition) ((void)0)
+#endif
+
 #endif

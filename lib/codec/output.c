@@ -179,6 +179,7 @@ static og_status run(struct output *output, const struct ogi_plan *plan)
     size_t threads = progress->threads < useful ? progress->threads : (size_t)useful;
     output->cutter.plan = plan;
     output->cutter.in_order = output->destination == TO_STREAM;
+    OGI_KNOWN(threads > 0);
     output->cutter.tile_size = TILE_MEMORY / threads;
     output->buffer_size = ogi_largest_parcel(&output->cutter);
     TRY(report(output, progress->done));

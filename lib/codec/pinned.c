@@ -42,7 +42,7 @@ bool ogi_must_stay_inline(const og_tensor *tensor)
     if ((graph && ogi_root_graph(graph)->form == OGI_FUNCTION) ||
         og_node_is(node, "ConstantOfShape"))
         return true;
-    bool is_constant = og_node_is(node, "Constant") && node->port_count[OG_AFTER];
+    bool is_constant = node && og_node_is(node, "Constant") && node->port_count[OG_AFTER];
     const struct ogi_value *value = is_constant ? node->ports[OG_AFTER][0].value
                                     : graph     ? tensor->mention.value
                                                 : NULL;

@@ -147,7 +147,7 @@ static og_status settle_axes(struct ogi_draft *draft, og_operand *axes)
             return OG_ERROR_MEMORY;
         numbers[i] += rank + (is_operator(draft, "Unsqueeze") ? (int64_t)count : 0);
     }
-    if (numbers) {
+    if (axes && numbers) {
         spelled.ints = numbers;
         *axes = spelled;
     }

@@ -99,6 +99,7 @@ static og_status fill_concatenation(const struct ogi_transform *transform,
 static void choose_tiling(struct concatenation *joined, size_t width)
 {
     struct ogi_transform *transform = &joined->transform;
+    OGI_KNOWN(width > 0);
     for (size_t i = 0; i < transform->source_count && !transform->payload.tiling.pitch; i++) {
         struct ogi_tiling tiling = transform->sources[i].payload->tiling;
         uint64_t start = i ? joined->ends[i - 1] : 0, run = joined->ends[i] - start;

@@ -206,6 +206,7 @@ static bool compute_batch(const struct formula *formula, char *const *operands, 
                           size_t count, char *out)
 {
     const struct ogi_transform *transform = &formula->transform;
+    OGI_KNOWN(transform->source_count == 1 || transform->source_count == 2);
     union batch batches[2], *x = &batches[0], *y = &batches[transform->source_count - 1];
     for (size_t i = 0; i < transform->source_count; i++) {
         og_dtype dtype = transform->sources[i].dtype;

@@ -170,6 +170,7 @@ static bool find_row_axes(struct walk *walk, const struct ogi_patch *patch)
     size_t axis = 0;
     while (walk->steps[axis] > pitch)
         axis++;
+    OGI_KNOWN(walk->steps[axis] > 0);
     int64_t length = pitch / walk->steps[axis];
     if (pitch % walk->steps[axis] || walk->lattice.dims[axis] % length)
         return false;
@@ -189,6 +190,7 @@ static int64_t take(const struct walk *walk, size_t from, size_t to, int64_t at,
     int64_t taken = 0;
     for (size_t axis = from; axis < to; axis++) {
         int64_t step = walk->steps[axis], dim = walk->lattice.dims[axis];
+        OGI_KNOWN(step > 0);
         int64_t index = at / step % dim;
         *first += index * walk->lattice.strides[axis];
         box->axes[axis].extent = taken ? dim : 1;

@@ -29,6 +29,7 @@ static og_status fill_tiles(const struct ogi_transform *transform, struct ogi_re
     struct ogi_patch block = *patch;
     for (size_t row = 0; row < patch->rows; row += block.rows) {
         block.rows = at_most(tiling->rows - (top + row) % tiling->rows, patch->rows - row);
+        OGI_KNOWN(block.rows > 0);
         size_t widest = block_elements(transform) / block.rows;
         for (size_t column = 0; column < patch->length; column += block.length) {
             size_t excess = widest > unit ? (size_t)((left + column + widest) % unit) : 0;
@@ -240,6 +241,7 @@ static void take_over_tiling(struct ogi_transform *transform)
     for (size_t i = 0; i < transform->source_count && !transform->payload.tiling.pitch; i++) {
         struct ogi_tiling tiling = transform->sources[i].payload->tiling;
         size_t width = ogi_dtype_width(transform->sources[i].dtype);
+        OGI_KNOWN(width > 0);
         transform->payload.tiling =
             (struct ogi_tiling){tiling.pitch / width * transform->width, tiling.rows,
                                 (uint32_t)(tiling.unit / width * transform->width)};

@@ -74,6 +74,7 @@ static bool compose(struct ogi_lattice *outer, const struct ogi_lattice *inner)
             k++;
         if (k == inner->rank)
             continue;
+        OGI_KNOWN(steps[k] > 0);
         int64_t hop = outer->strides[axis] / steps[k], lap = inner->dims[k] / llabs(hop);
         if (outer->strides[axis] % steps[k])
             return false;
@@ -139,7 +140,9 @@ static struct ogi_tiling tiling_of(const struct ogi_lattice *lattice, struct ogi
 static struct ogi_array source_of(const struct ogi_transform *transform, size_t index)
 {
     struct ogi_transform_source source = transform->sources[index];
-    uint64_t count = source.payload->size / ogi_dtype_width(source.dtype);
+    size_t width = ogi_dtype_width(source.dtype);
+    OGI_KNOWN(width > 0);
+    uint64_t count = source.payload->size / width;
     return (struct ogi_array){source.dtype, 1, {(int64_t)count}, count, source.payload};
 }
 

@@ -96,7 +96,8 @@ static void fail_each_allocation(struct bytes source, const char *pass)
     assert_ok(run_job(clean, pass));
     assert_valid(clean);
     struct bytes converted = saved(clean, 0);
-    assert_true(converted.size != source.size || memcmp(converted.data, source.data, source.size));
+    assert_true(converted.size != source.size ||
+                memcmp(converted.data, source.data, source.size) != 0);
     const char *struck = "";
     for (size_t countdown = 0; struck; countdown++) {
         og_model *model = parse_bytes(source);

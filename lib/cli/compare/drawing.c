@@ -186,7 +186,7 @@ static void draw_vertex(const struct layer *layer, uint32_t v)
         write_type(begin_capture(&line), vertex->declaration);
     write_small_line(&line);
     write_node_lines(layer, v);
-    if (layer->marks[v] == CHANGED)
+    if (layer->changes != NULL && layer->marks[v] == CHANGED)
         write_details(layer->diff, layer->changes[v]);
 
     const char *shape = vertex->declaration != NULL ? ", shape=ellipse"

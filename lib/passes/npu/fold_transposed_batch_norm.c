@@ -35,8 +35,10 @@ static bool read_parameters(struct ogi_site *site, const og_node *norm, size_t c
 {
     for (size_t i = 0; i < PARAMETER_COUNT; i++) {
         const og_tensor *tensor = og_node_constant(norm, i + 1);
-        if (og_tensor_count(tensor) != count || !ogi_dtype_is_plain(og_tensor_dtype(tensor)))
-            return ogi_site_decline(site, "the parameters of '%s' do not fit", og_node_label(norm));
+        if (og_tensor_count(tensor) != count || !ogi_dtype_is_plain(og_tensor_dtype(tensor))) {
+            ogi_site_decline(site, "the parameters of '%s' do not fit", og_node_label(norm));
+            return false;
+        }
         parameters[i] = ogi_site_allocate(site, (count + 1) * sizeof(double));
         if (!parameters[i] ||
             !ogi_site_check(site, og_tensor_read_doubles(tensor, 0, parameters[i], count)))

@@ -205,7 +205,7 @@ static og_status soften_graph(struct softening *softening, og_graph *graph)
 {
     og_node **nodes = og_graph_get_nodes(graph, NULL, NULL);
     og_status status = nodes ? OG_OK : ogi_last_failure();
-    for (og_node **node = nodes; status == OG_OK && *node; node++) {
+    for (og_node **node = nodes; nodes && status == OG_OK && *node; node++) {
         status = soften_node(softening, *node);
         FOR_EACH_SUBGRAPH (subgraph, *node)
             status = status == OG_OK ? soften_graph(softening, subgraph) : status;

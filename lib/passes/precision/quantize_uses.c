@@ -159,7 +159,7 @@ static og_status follow(struct ogi_weight *weight, const struct ogi_quantize_set
         ogi_obstruct(weight, "'%s' is an output, or has an annotation", value->name);
     for (const struct ogi_port *reader = value ? value->readers : NULL;
          reader && !*weight->obstacle; reader = reader->next) {
-        size_t moved[OGI_MAX_RANK];
+        size_t moved[OGI_MAX_RANK] = {0};
         if (ogi_port_is_capture(reader))
             TRY(follow(weight, settings, ogi_captured_as(reader), axes, steps));
         else if (steps < LONGEST_DETOUR &&

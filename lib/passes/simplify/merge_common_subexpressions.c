@@ -47,7 +47,7 @@ static const char *operand(const og_node *node, size_t index)
     if (count < 2 || count > MAX_SORTED_INPUTS || og_node_attr_count(node) ||
         !ogi_node_has_trait(node, OGI_COMMUTATIVE))
         return og_node_input(node, index);
-    const char *sorted[MAX_SORTED_INPUTS];
+    const char *sorted[MAX_SORTED_INPUTS] = {0};
     for (size_t i = 0; i < count; i++) {
         size_t place = i;
         for (; place && strcmp(sorted[place - 1], og_node_input(node, i)) > 0; place--)
