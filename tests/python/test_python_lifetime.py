@@ -73,6 +73,19 @@ def test_what_can_still_be_reached_stays_whole():
     assert (view.numpy() == 4).all()
 
 
+def test_a_list_keeps_its_removed_graph_whole():
+    model = onnxgraph.load(BERT)
+    node = model.graph.add_node("If", attrs={"then_branch": onnxgraph.Model(17).graph})
+    node.attrs["then_branch"].add_initializer("inner", MIB * 2)
+    initializers = node.attrs["then_branch"].initializers
+    vars(initializers)  # Now it has a dict, as every object has before Python 3.11.
+    model.graph.remove_node(node)
+    del node
+    for _ in range(40):
+        add_and_delete(model)
+    assert (initializers["inner"].numpy() == 2).all()
+
+
 @pytest.mark.parametrize("in_transactions", [False, True])
 def test_threads_copy_in_opposite_directions(in_transactions):
     models = [onnxgraph.load(BERT) for _ in range(2)]

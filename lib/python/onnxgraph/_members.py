@@ -30,6 +30,7 @@ class Members(Locking, UniqueList[Member]):
     _noun: str
 
     def __init__(self, graph: Graph) -> None:
+        self._graph = graph  # Trimming finds handles, but no dict that has only pointers.
         self._c = graph._c
         self._root = graph._root
 
