@@ -12,14 +12,26 @@ static bool is_single(const struct ogi_site *site, const char *label)
     return rank == 0 || (rank == 1 && ogi_dim_is(ogi_spell_dim(site, label, 0), 1));
 }
 
+/* A table that is tied to a product is a Reshape of that product's constant. */
+static og_status array_behind(struct ogi_site *site, const char *label, struct ogi_array *array)
+{
+    int64_t dims[OGI_MAX_RANK];
+    const struct ogi_fact *fact = ogi_site_fact(site, label);
+    const og_node *producer = ogi_value_producer(
+        ogi_value_resolve(ogi_node_graph(site->node), ogi_site_value(site, label)));
+    if (fact->constant || !og_node_is(producer, "Reshape") || !ogi_fact_static_shape(fact, dims))
+        return ogi_array_of_tensor(array, fact->constant);
+    TRY(ogi_array_of_tensor(array, og_node_constant(producer, 0)));
+    return ogi_array_reshape(array, array, dims, (size_t)fact->rank);
+}
+
 /* Label a constant again with a byte for every `bits` bits, if the label stands for a value. */
 static void unpack(struct ogi_site *site, const char *label, size_t bits)
 {
     if (!ogi_spell_has(site, label) || bits >= 8)
         return;
-    const og_tensor *tensor = ogi_site_fact(site, label)->constant;
     struct ogi_array array = {0};
-    og_status status = ogi_array_of_tensor(&array, tensor);
+    og_status status = array_behind(site, label, &array);
     if (status == OG_OK)
         status = ogi_array_unpack(&array, &array, bits);
     if (status == OG_ERROR_UNSUPPORTED)
