@@ -176,6 +176,52 @@ def test_a_constant_node_in_a_function_is_quantized():
         )
 
 
+def test_a_half_weight_behind_a_cast_is_quantized():
+    text = "(float[3,64] x) => (float[3,8] y) { c = Cast<to=1>(w)  y = MatMul(x, c) }"
+    values = weight(64, 8).astype("e")
+    source = model_of(text, w=values)
+    result, left = quantized(source, 8)
+    assert not left
+    assert result.graph.initializer[1].dims == [8]
+    feeds = random_feeds(source)
+    wanted = run_model(source, feeds)["y"]
+    np.testing.assert_allclose(run_model(result, feeds)["y"], wanted, atol=abs(wanted).max() / 50)
+    result, left = quantized(source, 8, block=32, format="nbits")
+    assert "only the format qdq" in left["w"]
+    assert result == source
+
+
+@pytest.mark.parametrize(
+    ("opset", "attributes", "bias"), [(6, "broadcast=1", 2.0), (11, "beta=0.0", np.inf)]
+)
+def test_nbits_adds_a_bias_as_gemm_does(opset, attributes, bias):
+    text = f"(float[3,64] x) => (float[3,8] y) {{ y = Gemm<{attributes}>(x, w, c) }}"
+    source = model_of(text, opset, w=weight(64, 8), c=np.full(8, bias, "f"))
+    result, _ = quantized(source, 8, block=32, format="nbits")
+    feeds = random_feeds(source)
+    wanted = feeds["x"] @ weight(64, 8) + (bias if np.isfinite(bias) else 0)
+    np.testing.assert_allclose(run_model(result, feeds)["y"], wanted, atol=abs(wanted).max() / 50)
+
+
+@pytest.mark.parametrize("bits", [8, 4])
+def test_tied_nbits_become_standard_operators(bits):
+    text, shape, *_ = LAYERS["tied"]
+    packed, _ = quantized(model_of(text, w=weight(*shape)), bits, block=16, format="nbits")
+    model = onnxgraph.from_onnx(packed)
+    model.convert(standard_only=True)
+    result = model.to_onnx()
+    onnx.checker.check_model(result, full_check=True)
+    assert not any(node.domain for node in result.graph.node)
+    feeds = random_feeds(packed)
+    wanted = run_model(packed, feeds)["y"]
+    np.testing.assert_allclose(run_model(result, feeds)["y"], wanted, atol=1e-5 * abs(wanted).max())
+
+
+def test_an_empty_choice_of_operators_does_not_mean_all():
+    with pytest.raises(onnxgraph.ArgumentError, match="ops is empty"):
+        onnxgraph.load(BERT).quantize(8, ops=[])
+
+
 PRODUCT = "(float[3,64] x) => (float[3,8] y) { [product] y = MatMul(x, w) }"
 
 
@@ -187,6 +233,12 @@ PRODUCT = "(float[3,64] x) => (float[3,8] y) { [product] y = MatMul(x, w) }"
         (PRODUCT, np.finfo("f").min, {}, "close to it"),
         (PRODUCT, 0, {"keep_nodes": ["product"]}, "is to be kept"),
         (PRODUCT, 0, {"keep_ops": ["MatMul"]}, "is to be kept"),
+        (
+            "(float[3,8] x) => (float[3,64] y) { [turn] t = Transpose(w)  y = MatMul(x, t) }",
+            0,
+            {"keep_nodes": ["turn"]},
+            "is to be kept",
+        ),
         (PRODUCT, 0, {"ops": ["Conv"]}, "not among the operators"),
         (PRODUCT, 0, {"format": "nbits", "block": 256}, "not get smaller"),
         (PRODUCT.replace(" x)", " x, float[64,8] w)"), 0, {}, "override"),

@@ -31,14 +31,12 @@ og_status ogi_read_keep_lists(struct ogi_keep_lists *lists, const struct ogi_run
     TRY(ogi_visit_all_nodes(run->model, note_kept, lists));
     for (size_t index = 0; index < node_count; index++)
         if (!ogi_map_find_text(&lists->nodes, nodes[index])->number)
-            return ogi_fail(OG_ERROR_NOT_FOUND, "there is no node '%s' to keep in float32",
-                            nodes[index]);
+            return ogi_fail(OG_ERROR_NOT_FOUND, "there is no node '%s' to keep", nodes[index]);
     for (size_t index = 0; index < op_type_count; index++) {
         const char *op_type = op_types[index];
         if (!ogi_map_find_text(&lists->op_types, op_type)->number &&
             !ogi_schema_first(NULL, op_type))
-            return ogi_fail(OG_ERROR_NOT_FOUND, "there is no operator '%s' to keep in float32",
-                            op_type);
+            return ogi_fail(OG_ERROR_NOT_FOUND, "there is no operator '%s' to keep", op_type);
     }
     return OG_OK;
 }

@@ -32,7 +32,7 @@ struct ogi_weight {
 /* The operators whose weights can be quantized. The list ends with NULL. */
 extern const char *const ogi_quantized_op_types[];
 
-/* Fill in the uses, through Identity, Transpose and subgraphs, or else the obstacle. */
+/* Fill in the uses, through Identity, Transpose, Cast and subgraphs, or else the obstacle. */
 og_status ogi_find_weight_uses(struct ogi_weight *weight,
                                const struct ogi_quantize_settings *settings);
 /* Give it an obstacle, unless it has one. */

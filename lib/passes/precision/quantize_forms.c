@@ -5,6 +5,7 @@
 
 enum {
     FEWEST_BLOCKED_CHANNELS = 16, /* a convolution with fewer has too little in a block */
+    BROADCAST_OPSET = 7,          /* for what stands around MatMulNBits, such as a Gemm's bias */
     AXIS_OPSET = 13,
     HALF_SCALE_OPSET = 19,
     BLOCK_OPSET = 21
@@ -56,7 +57,9 @@ struct ogi_quantized_form ogi_choose_form(const struct ogi_weight *weight,
     integers += settings->is_symmetric ? 0 : form.groups;
     form.bytes =
         parts_in((int64_t)integers, 8 / settings->bits) + ogi_data_size(dtype, form.groups);
-    if (!settings->writes_nbits)
+    if (settings->writes_nbits)
+        form.opset = BROADCAST_OPSET;
+    else
         form.opset = !form.is_by_channel || settings->bits < 8 ? BLOCK_OPSET
                      : dtype == OG_FLOAT                       ? AXIS_OPSET
                                                                : HALF_SCALE_OPSET;
@@ -172,9 +175,10 @@ static const char *build_product(const struct job *job, const og_node *node)
              INTEGER("K", job->form.dims[1]), INTEGER("N", job->form.dims[0]),
              INTEGER("bits", job->settings->bits), INTEGER("block_size", job->form.block)));
     result = scaled(run, result, og_node_get_float(node, "alpha", 1));
-    if (!ogi_has_input(node, 2))
+    float beta = og_node_get_float(node, "beta", 1);
+    if (!ogi_has_input(node, 2) || beta == 0) /* Not even a NaN in the bias counts then. */
         return result;
-    const char *bias = scaled(run, og_node_input(node, 2), og_node_get_float(node, "beta", 1));
+    const char *bias = scaled(run, og_node_input(node, 2), beta);
     return ogi_build(run, NULL, "Add", ARGS(VALUE(result), VALUE(bias)));
 }
 

@@ -107,6 +107,12 @@ static bool suits_nbits(const struct ogi_weight *weight, struct ogi_weight_use u
     return !og_node_is(use.node, "Conv") && use.input == 1 && og_tensor_rank(weight->tensor) == 2;
 }
 
+/* Weights are often stored in a half type, and cast for the nodes that compute in float. */
+static bool is_float_cast(const og_node *node)
+{
+    return og_node_is(node, "Cast") && ogi_fits_single((og_dtype)og_node_get_int(node, "to", 0));
+}
+
 /* `axes` gives the stored axis for each of the value's. */
 static og_status add_use(struct ogi_weight *weight, const struct ogi_quantize_settings *settings,
                          const struct ogi_port *reader, const size_t *axes)
@@ -114,12 +120,14 @@ static og_status add_use(struct ogi_weight *weight, const struct ogi_quantize_se
     struct ogi_weight_use use = {reader->node, .input = input_index(reader)};
     const og_node *node = use.node;
     unsigned steps = 0;
-    if (og_node_function(node))
+    if (is_kept(&settings->keep, node))
+        blame(weight, node, "and is to be kept");
+    else if (og_node_function(node))
         blame(weight, node, "and is a function: run inline-functions first");
+    else if (settings->writes_nbits && is_float_cast(node))
+        blame(weight, node, "which only the format qdq can hold");
     else if (!is_chosen(settings, node))
         blame(weight, node, "and is not among the operators to quantize");
-    else if (is_kept(&settings->keep, node))
-        blame(weight, node, "and is to be kept");
     else if (refers_to_caller(node) || !find_axes(&use, og_tensor_rank(weight->tensor)))
         blame(weight, node, "but not as a weight");
     else if (og_node_is(node, "Gather") && is_only_a_factor(first_output(node), &steps))
@@ -135,13 +143,15 @@ static og_status add_use(struct ogi_weight *weight, const struct ogi_quantize_se
     return VECTOR_PUSH(weight->uses, use);
 }
 
-/* False if the node is no Identity or sound Transpose. */
-static bool move_axes(const og_node *node, size_t rank, const size_t *axes, size_t *moved)
+/* False if the node does more than to pass the weight on. MatMulNBits would skip a Cast. */
+static bool move_axes(const og_node *node, const struct ogi_quantize_settings *settings,
+                      size_t rank, const size_t *axes, size_t *moved)
 {
     size_t count = 0;
     const int64_t *perm = og_node_get_ints(node, "perm", &count);
-    bool is_identity = og_node_is(node, "Identity");
-    if (!is_identity && (!og_node_is(node, "Transpose") || refers_to_caller(node)))
+    bool is_identity =
+        og_node_is(node, "Identity") || (is_float_cast(node) && !settings->writes_nbits);
+    if ((!is_identity && !og_node_is(node, "Transpose")) || refers_to_caller(node))
         return false;
     for (size_t i = 0; i < rank; i++) {
         uint64_t from = is_identity ? i : count == rank ? (uint64_t)perm[i] : rank - 1 - i;
@@ -162,8 +172,8 @@ static og_status follow(struct ogi_weight *weight, const struct ogi_quantize_set
         size_t moved[OGI_MAX_RANK] = {0};
         if (ogi_port_is_capture(reader))
             TRY(follow(weight, settings, ogi_captured_as(reader), axes, steps));
-        else if (steps < LONGEST_DETOUR &&
-                 move_axes(reader->node, og_tensor_rank(weight->tensor), axes, moved))
+        else if (steps < LONGEST_DETOUR && !is_kept(&settings->keep, reader->node) &&
+                 move_axes(reader->node, settings, og_tensor_rank(weight->tensor), axes, moved))
             TRY(follow(weight, settings, first_output(reader->node), moved, steps + 1));
         else if (settings->writes_nbits || !ogi_node_has_trait(reader->node, OGI_IGNORES_DATA))
             TRY(add_use(weight, settings, reader, axes));

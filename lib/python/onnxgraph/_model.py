@@ -237,6 +237,8 @@ class Model(Handle):
         `block` weights share a scale, or with 0 a whole channel. `ops` chooses among MatMul, Gemm,
         Conv and Gather. The report's notes list the weights that are left alone, with the cause.
         """
+        if ops is not None and not isinstance(ops, str) and not (ops := list(ops)):
+            raise ArgumentError("ops is empty; None stands for all four operators")
         options = {"bits": bits, "block": block, "format": format, "symmetric": symmetric}
         lists = {"ops": ops, "keep_nodes": keep_nodes, "keep_ops": keep_ops}
         report = _passes.Report()
