@@ -15,6 +15,9 @@ static bool reads_as_sizes(const struct ogi_port *reader, const og_tensor *tenso
     bool is_short = og_tensor_count(tensor) <= LONGEST_SHAPE;
     if (og_node_function(node))
         return is_index || is_short;
+    /* ONNX Runtime folds the branch away, and does not find a condition in a data file. */
+    if (og_node_is(node, "If"))
+        return true;
     /* Inference follows short lists of integers through any arithmetic. */
     if (is_index)
         return is_short ||

@@ -4,7 +4,7 @@
 
 #include <onnxgraph/common.h>
 
-/* Whether it may decide a shape, or lies where ONNX's loader does not look for external data. */
+/* Whether it may decide a shape or branch, or lies where ONNX's loader does not look for it. */
 bool ogi_must_stay_inline(const og_tensor *tensor);
 
 #endif

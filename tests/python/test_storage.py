@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+import onnxgraph
 from cli_support import tool
 from support import assert_same_outputs
 
@@ -74,6 +75,19 @@ def test_what_decides_a_shape_stays_inline(tmp_path):
         helper.make_node("Split", ["line", "sizes"], [f"o{i}" for i in range(128)])
     )
     assert external_names(through(tmp_path, source, "copy", "--data-threshold", 1)) == ["w"]
+
+
+def test_the_condition_of_an_if_stays_inline(tmp_path):
+    source = model_of(
+        """g (float[32,64] x) => (float[32,64] y) { y = If(c) <
+            then_branch = a () => (float[32,64] p) { p = Add(x, w) },
+            else_branch = b () => (float[32,64] q) { q = Mul(x, w) }> }""",
+        w=WEIGHT,
+        c=np.array(True),
+    )
+    path = tmp_path / "out.onnx"
+    onnxgraph.from_onnx(source).save(path, storage="external", data_threshold=0)
+    assert list(external_names(path)) == ["w"]
 
 
 def test_an_initializer_within_a_function_stays_inline(tmp_path):
