@@ -7,7 +7,7 @@ build_packages=(
 )
 test_packages=(
     g++ cmake git libcmocka-dev libonnx-testdata abigail-tools graphviz groff-base man-db
-    python3-venv python3-dev chromium chromium-driver fonts-dejavu-core
+    python3-venv python3-dev chromium chromium-driver fonts-dejavu-core zsh
 )
 
 step() {

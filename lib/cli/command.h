@@ -68,7 +68,10 @@ extern const struct command info_command, print_command, check_command, find_com
     dot_command, copy_command, extract_command, sort_command, prune_command, concat_command,
     edit_command, infer_command, simplify_command, passes_command, optimize_command,
     rewrite_command, profile_command, split_command, fuse_command, convert_command, view_command,
-    quantize_command;
+    quantize_command, completion_command;
+
+/** All of them, in the order of the help. Ends with NULL. */
+extern const struct command *const commands[];
 
 /** @return Whether a release took this word as short for another option of the command. */
 bool is_kept_abbreviation(const struct command *command, const char *option);

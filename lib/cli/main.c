@@ -10,18 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
-    &info_command,     &print_command,    &check_command,    &find_command,
-    &diff_command,     &dot_command,      &view_command,     &profile_command,
-    &copy_command,     &extract_command,  &sort_command,     &prune_command,
-    &split_command,    &concat_command,   &edit_command,     &infer_command,
-    &simplify_command, &passes_command,   &optimize_command, &rewrite_command,
-    &fuse_command,     &quantize_command, &convert_command,  NULL,
+const struct command *const commands[] = {
+    &info_command,  &print_command,    &check_command,   &find_command,       &diff_command,
+    &dot_command,   &view_command,     &profile_command, &copy_command,       &extract_command,
+    &sort_command,  &prune_command,    &split_command,   &concat_command,     &edit_command,
+    &infer_command, &simplify_command, &passes_command,  &optimize_command,   &rewrite_command,
+    &fuse_command,  &quantize_command, &convert_command, &completion_command, NULL,
 };
 
 static void print_entry(FILE *out, const char *name, const char *operands, const char *summary)
 {
-    fprintf(out, "  %-10s%-11s%s\n", name, operands, summary);
+    fprintf(out, "  %-11s%-11s%s\n", name, operands, summary);
 }
 
 static void print_overview(FILE *out)

@@ -24,6 +24,7 @@ onnxgraph_tool = executable('onnxgraph',
     'handover.c',
     'main.c',
     'commands/check.c',
+    'commands/completion.c',
     'commands/concat.c',
     'commands/convert.c',
     'commands/copy.c',
@@ -79,4 +80,10 @@ onnxgraph_tool = executable('onnxgraph',
 
 if not is_disabler(onnxgraph_tool)
   install_man('onnxgraph.1')
+endif
+if not is_disabler(onnxgraph_tool) and not is_windows
+  # Each asks the command for its script, so that a cross build need not run it.
+  foreach file, folder : {'onnxgraph': 'bash-completion/completions', '_onnxgraph': 'zsh/site-functions'}
+    install_data('shells' / file, install_dir: get_option('datadir') / folder, install_tag: 'bin')
+  endforeach
 endif

@@ -41,6 +41,7 @@ COMMANDS = [
     "fuse",
     "quantize",
     "convert",
+    "completion",
     "compare",
     "calibrate",
 ]
