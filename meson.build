@@ -27,6 +27,7 @@ endif
 
 subdir('include')
 subdir('lib')
+subdir('lib/package')
 
 has_programs = get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
 if has_programs or get_option('python')

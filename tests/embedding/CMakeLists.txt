@@ -1,9 +1,12 @@
-# A CMake project that builds one of the examples against the installed library.
+# A CMake project that builds against the installed library.
 cmake_minimum_required(VERSION 3.16)
 project(host C)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(onnxgraph REQUIRED IMPORTED_TARGET onnxgraph>=1.0)
+set(WANTED 1.0 CACHE STRING "The version to ask for")
+find_package(onnxgraph ${WANTED} CONFIG REQUIRED)
 
 add_executable(shiftvit-modify ../../examples/shiftvit-modify.c)
-target_link_libraries(shiftvit-modify PRIVATE PkgConfig::onnxgraph)
+target_link_libraries(shiftvit-modify PRIVATE onnxgraph::onnxgraph)
+
+add_executable(static-client client.c)
+target_link_libraries(static-client PRIVATE onnxgraph::onnxgraph_static)

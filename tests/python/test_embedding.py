@@ -140,19 +140,30 @@ def test_the_static_library_never_calls_the_hosts_nanopb(installed, tmp_path):
     assert_client_works(client)
 
 
-def test_a_cmake_project_builds_an_example(installed, tmp_path):
-    run("cmake", "-S", HOST, "-B", tmp_path, "-GNinja", env=installed.env)
+def configure_with_cmake(installed, build, *options):
+    (headers,) = installed.folder.rglob("include/onnxgraph")
+    prefix = f"-DCMAKE_PREFIX_PATH={headers.parents[1]}"
+    return run("cmake", "-S", HOST, "-B", build, "-GNinja", prefix, *options, check=False)
+
+
+def test_a_cmake_project_finds_both_libraries(installed, tmp_path):
+    result = configure_with_cmake(installed, tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
     run("cmake", "--build", tmp_path)
     output = tmp_path / "out.onnx"
-    run(
-        tmp_path / "shiftvit-modify",
-        "-i",
-        MODELS / "shiftvit.onnx",
-        "-o",
-        output,
-        env=installed.env,
-    )
+    run(tmp_path / "shiftvit-modify", "-i", MODELS / "shiftvit.onnx", "-o", output)
     assert "Pow_new" in [node.name for node in onnx.load(output).graph.node]
+    assert "libonnxgraph.so.1" in needed(tmp_path / "shiftvit-modify")
+    assert "libonnxgraph.so.1" not in needed(tmp_path / "static-client")
+    assert_client_works(tmp_path / "static-client")
+
+
+def test_cmake_takes_only_a_version_that_serves(installed, tmp_path):
+    (own,) = installed.pkg_config("--modversion")
+    serving = ["", "1", f"{own};EXACT", "1...<2", f"1...{own}"]
+    for wanted in [*serving, "0.9", "1.99", "2", "1.0;EXACT", f"1...<{own}"]:
+        result = configure_with_cmake(installed, tmp_path, f"-DWANTED={wanted}")
+        assert (result.returncode == 0) == (wanted in serving), (wanted, result.stderr)
 
 
 def test_it_serves_as_a_subproject(tmp_path):
