@@ -62,7 +62,8 @@ def stage(build: Path) -> Path:
     module = folder / "_onnxgraph" / "__init__.py"
     module.parent.mkdir(parents=True, exist_ok=True)
     links = {folder / package.parent.name: package.parent for package in SOURCES.glob("*/py.typed")}
-    library = "libonnxgraph.dylib" if sys.platform == "darwin" else "libonnxgraph.so"
+    library = "libonnxgraph.1.dylib" if sys.platform == "darwin" else "libonnxgraph.so.1"
+    links[module.with_name("include")] = INCLUDE
     links[module.with_name(library)] = folder.parent / "lib" / library
     for link, target in links.items():
         if not link.is_symlink():

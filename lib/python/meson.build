@@ -1,6 +1,6 @@
 # What the wheel holds. cffi calls the library without compiled glue, so nothing here depends on
 # the version of Python.
-python = import('python').find_installation(modules: 'cffi', pure: true)
+python = import('python').find_installation(modules: 'cffi', pure: false)
 native_folder = python.get_install_dir() / '_onnxgraph'
 
 custom_target('declarations',
@@ -12,16 +12,27 @@ custom_target('declarations',
   install_tag: 'python-runtime',
 )
 
-# A copy without the soname's symbolic links, which a wheel cannot hold.
-library_names = {'windows': 'libonnxgraph-1.dll', 'darwin': 'libonnxgraph.dylib'}
+# A copy without the symbolic links, which a wheel cannot hold.
+copy = [python, '-c', 'import shutil, sys; shutil.copy(*sys.argv[1:])']
 custom_target('library',
   input: onnxgraph_shared,
-  output: library_names.get(host_machine.system(), 'libonnxgraph.so'),
-  command: [python, '-c', 'import shutil, sys; shutil.copy(*sys.argv[1:])', '@INPUT@', '@OUTPUT@'],
+  output: library_name,
+  command: [copy, '@INPUT@', '@OUTPUT@'],
   install: true,
   install_dir: native_folder,
   install_tag: 'python-runtime',
 )
+if is_windows
+  custom_target('import-library',
+    output: 'onnxgraph.lib',
+    command: [copy, meson.project_build_root() / 'lib' / 'libonnxgraph.dll.a', '@OUTPUT@'],
+    depends: onnxgraph_shared,
+    install: true,
+    install_dir: native_folder,
+    install_tag: 'python-runtime',
+  )
+endif
+python.install_sources(public_headers, subdir: '_onnxgraph' / 'include' / 'onnxgraph')
 
 # install_subdir() would also take the checkout's __pycache__ folders.
 sources = run_command(python, files('generate.py'), 'sources', meson.current_source_dir(), check: true)

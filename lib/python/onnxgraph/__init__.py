@@ -34,6 +34,7 @@ from ._errors import (
 from ._graph import Graph, ValueFlags
 from ._match import Match
 from ._model import Model, from_bytes, from_onnx, load
+from ._native import get_include, get_library
 from ._native import version as _version
 from ._node import Node
 from ._passes import Note, Pass, PassOption, Report, Rewrite, get_pass, passes
@@ -118,6 +119,8 @@ __all__ = [
     "diff",
     "from_bytes",
     "from_onnx",
+    "get_include",
+    "get_library",
     "get_pass",
     "get_schema",
     "load",

@@ -13,9 +13,9 @@ import _onnxgraph
 
 from . import _errors
 
-_LIBRARY_NAMES = {"win32": "libonnxgraph-1.dll", "darwin": "libonnxgraph.dylib"}
+_LIBRARY_NAMES = {"win32": "libonnxgraph-1.dll", "darwin": "libonnxgraph.1.dylib"}
 LIBRARY_PATH = os.path.join(
-    os.path.dirname(_onnxgraph.__file__), _LIBRARY_NAMES.get(sys.platform, "libonnxgraph.so")
+    os.path.dirname(_onnxgraph.__file__), _LIBRARY_NAMES.get(sys.platform, "libonnxgraph.so.1")
 )
 
 ffi: Any = _onnxgraph.ffi
@@ -45,6 +45,16 @@ interruption = threading.local()
 def version() -> str:
     """Return the version of the C library."""
     return decode(lib.og_version())
+
+
+def get_include() -> str:
+    """Return the folder that holds `onnxgraph/onnxgraph.h`, for a C compiler's `-I`."""
+    return os.path.join(os.path.dirname(LIBRARY_PATH), "include")
+
+
+def get_library() -> str:
+    """Return the path of the shared library, to link a C program with or to load."""
+    return LIBRARY_PATH
 
 
 def last_error() -> BaseException:
