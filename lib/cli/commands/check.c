@@ -83,7 +83,7 @@ const struct command check_command = {
                "attributes, types and shapes are warnings, unless --strict is given.\n"
                "Exit status: 0 if there is no fault, 1 if there is, 2 for trouble.",
     .example = "model.onnx",
-    .options = (const struct command_option[]){{"strict", NULL, "Count those warnings as faults"},
+    .options = (const struct command_option[]){{"strict", NULL, "Count the warnings as faults"},
                                                JSON_OPTION,
                                                {0}},
     .answers_by_status = true,

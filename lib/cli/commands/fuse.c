@@ -19,7 +19,7 @@ static int run(const struct invocation *call)
 const struct command fuse_command = {
     .name = "fuse",
     .operands = "IN [OUT]",
-    .summary = "Form norms, activations and attention from their formulas",
+    .summary = "Form norms, activations and attention from formulas",
     .details = "It simplifies, and then forms the operators that the model's opset has. The\n"
                "report says what a later opset would add, and --opset raises the model first.\n"
                "The results stay the same.",
