@@ -35,7 +35,7 @@ def included(folder):
 
 def test_every_folder_is_a_layer():
     folders = {path.name for path in LIB.iterdir() if path.is_dir()}
-    assert folders == {*LAYERS, "cli", "python"}
+    assert folders == {*LAYERS, "cli", "package", "python"}
 
 
 @pytest.mark.parametrize("layer", LAYERS)
