@@ -32,7 +32,7 @@ typedef struct og_operand {
     const double *reals;
     /** Strings. An attribute such as `to` takes the name of an element type too. */
     const char *const *texts;
-    /** How many numbers or strings the list has. 0, without `is_list`, is one that is no list. */
+    /** How many numbers or strings the list has. 0 means a scalar, unless `is_list` is set. */
     size_t count;
     /** Makes it a list of `count` items even if that is 0. */
     bool is_list;

@@ -47,7 +47,7 @@ typedef void (*og_fault_fn)(void *context, og_fault fault, og_node *node, const 
 OG_API og_status og_model_check(og_model *model, og_fault_fn report, void *context);
 
 enum {
-    /** Leave out the faults that og_model_check() finds. */
+    /** Leave out the faults that og_model_check() finds. @since 1.1 */
     OG_CHECK_SKIP_STRUCTURE = 1
 };
 

@@ -92,7 +92,7 @@ enum {
  */
 typedef bool (*og_progress_fn)(void *context, uint64_t done, uint64_t total);
 
-/** @return The version of the library at run time, such as "1.0.0". The string is static. */
+/** @return The version of the library at run time, such as "1.1.0". The string is static. */
 OG_API const char *og_version(void);
 
 /**

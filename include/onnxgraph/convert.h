@@ -68,11 +68,13 @@ typedef struct og_convert_options {
  * outputs; a new node is named after the one that it replaces. Functions are inlined if they
  * cannot be converted as they are. The report and the notes name a pass "convert".
  *
+ * @param target    What the model is to fit.
  * @param options   May be NULL. With OG_RUN_DRY, the misfits are a report on the model as it is.
  * @param rewrites  Receives the number of rewrites, 0 on failure. May be NULL.
  * @return OG_ERROR_UNSUPPORTED for a misfit with an obstacle, or content that needs a later IR
  *         version; OG_ERROR_ARGUMENT for a version out of range; OG_ERROR_NOT_FOUND for an unknown
  *         operator in `without`; else as for og_model_run_passes().
+ * @since 1.1
  */
 OG_API og_status og_model_convert(og_model *model, const og_convert_options *target,
                                   const og_pass_options *options, size_t *rewrites);

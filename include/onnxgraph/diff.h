@@ -12,7 +12,8 @@
  *     og_diff_free(diff);
  *
  * A diff speaks of the vertices of two outlines, one for each side: OG_BEFORE and OG_AFTER. Like
- * them it is a snapshot, must not outlive its models, and owns the structs that it gives.
+ * them it is a snapshot, must not outlive its models, and owns the structs that it gives. Later
+ * releases may add members at their ends. Since 1.1.
  */
 #ifndef ONNXGRAPH_DIFF_H
 #define ONNXGRAPH_DIFF_H
@@ -91,7 +92,7 @@ OG_API const og_change *og_diff_change(const og_diff *diff, size_t index);
 /** @return A detail of the change with the index `change`; NULL past its last. @since 1.1 */
 OG_API const og_detail *og_diff_detail(const og_diff *diff, size_t change, size_t index);
 
-/** @return The outline of one side, which the diff owns. @since 1.1 */
+/** @return The outline of one side, which the diff owns; NULL for NULL. @since 1.1 */
 OG_API const og_outline *og_diff_outline(const og_diff *diff, og_side side);
 
 /** @return For a vertex of `side`, its partner on the other side, or OG_NO_INDEX. @since 1.1 */

@@ -110,6 +110,7 @@ OG_API og_status og_graph_set_constant(og_graph *graph, const char *value, og_dt
  * which demands them there, becomes IR 4.
  *
  * @param count  Receives how many inputs went, 0 on failure. May be NULL.
+ * @return OG_OK even if there are none. It fails only for a NULL model or for want of memory.
  * @since 1.1
  */
 OG_API og_status og_model_freeze_defaults(og_model *model, size_t *count);

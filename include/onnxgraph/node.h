@@ -23,7 +23,7 @@ OG_API bool og_node_is_removed(const og_node *node);
 OG_API const char *og_node_name(const og_node *node);
 /**
  * @return What messages and reports call the node: its name, else that of its first output that is
- *         not omitted, else its operator.
+ *         not omitted, else its operator. The model owns the string. NULL for NULL.
  * @since 1.1
  */
 OG_API const char *og_node_label(const og_node *node);

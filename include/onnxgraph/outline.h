@@ -6,7 +6,7 @@
  * outline is a snapshot: later edits do not show in it, and it must not outlive its model.
  *
  * The outline owns the structs that it gives. Later releases may add members at their ends, so ask
- * for each by its number, and do not step from one to the next.
+ * for each by its number, and do not step from one to the next. Since 1.1.
  */
 #ifndef ONNXGRAPH_OUTLINE_H
 #define ONNXGRAPH_OUTLINE_H
@@ -88,7 +88,7 @@ OG_API og_outline *og_model_outline(og_model *model);
 /** Free an outline. NULL is allowed. @since 1.1 */
 OG_API void og_outline_free(og_outline *outline);
 
-/** @return The number of vertices. @since 1.1 */
+/** @return The number of vertices; 0 for NULL. @since 1.1 */
 OG_API uint32_t og_outline_vertex_count(const og_outline *outline);
 
 /** @return The vertex with this number, or NULL. @since 1.1 */

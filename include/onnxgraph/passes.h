@@ -40,12 +40,16 @@ OG_API const char *og_pass_name(const og_pass *pass);
 OG_API const char *og_pass_summary(const og_pass *pass);
 /** @return Its OG_PASS_* flags. */
 OG_API uint32_t og_pass_flags(const og_pass *pass);
-/** @return What it is for: "simplify", "fuse", "convert", "precision" or "npu". @since 1.1 */
+/**
+ * @return What it is for: "simplify", "fuse", "convert", "precision" or "npu". Later releases may
+ *         add groups.
+ * @since 1.1
+ */
 OG_API const char *og_pass_group(const og_pass *pass);
 /** @return Whether `onnxgraph optimize` runs it when no pass is named. @since 1.1 */
 OG_API bool og_pass_runs_by_default(const og_pass *pass);
 
-/** What an option of a pass takes. Later releases may add kinds. */
+/** What an option of a pass takes. Later releases may add kinds. @since 1.1 */
 typedef int32_t og_option_kind;
 enum {
     OG_OPTION_NONE = 0,    /**< There is no such option. */
@@ -59,12 +63,14 @@ enum {
     OG_OPTION_VALUES = 8   /**< A list of values, by names or with * and ?. Nothing is "*". */
 };
 
-/** @return The name of its `index`-th option, such as "max-kernel"; NULL past the last. @since 1.1
+/**
+ * @return The name of its `index`-th option, such as "max-kernel"; NULL past the last.
+ * @since 1.1
  */
 OG_API const char *og_pass_option_name(const og_pass *pass, size_t index);
-/** @return What that option takes. @since 1.1 */
+/** @return What that option takes; OG_OPTION_NONE past the last. @since 1.1 */
 OG_API og_option_kind og_pass_option_kind(const og_pass *pass, size_t index);
-/** @return What that option does, in one line. @since 1.1 */
+/** @return What that option does, in one line; NULL past the last. @since 1.1 */
 OG_API const char *og_pass_option_summary(const og_pass *pass, size_t index);
 
 /**
@@ -78,13 +84,13 @@ OG_API const char *og_pass_option_summary(const og_pass *pass, size_t index);
 typedef void (*og_rewrite_fn)(void *context, const og_pass *pass, const char *subject,
                               const char *message);
 
-/** What a note is about. Later releases may add kinds. */
+/** What a note is about. Later releases may add kinds. @since 1.1 */
 typedef int32_t og_note_kind;
 enum {
     OG_NOTE_WARNING = 1,     /**< Something is probably not as the caller meant it. */
     OG_NOTE_ASSUMPTION = 2,  /**< The result is right only if this holds. */
     OG_NOTE_DECLINED = 3,    /**< Why a node was left alone; only with OG_RUN_EXPLAIN. */
-    OG_NOTE_NEEDS_OPSET = 4, /**< A node was left alone that a later opset would let us rewrite. */
+    OG_NOTE_NEEDS_OPSET = 4, /**< A later opset would let a node be rewritten. */
     OG_NOTE_REMARK = 5       /**< A choice that the pass made, such as what it kept. */
 };
 
@@ -100,7 +106,7 @@ typedef struct og_note {
     int64_t opset;
 } og_note;
 
-/** Hears a note, which lasts only for the call. It must not use the model. */
+/** Hears a note, which lasts only for the call. It must not use the model. @since 1.1 */
 typedef void (*og_note_fn)(void *context, const og_note *note);
 
 enum {
@@ -185,6 +191,8 @@ OG_API og_status og_model_simplify(og_model *model, const og_pass_options *optio
  * The option `opset` raises the model first. An operator that the model's opset lacks is not
  * formed, and each place where it could be gives an OG_NOTE_NEEDS_OPSET.
  *
+ * @param options   May be NULL.
+ * @param rewrites  Receives the number of rewrites, 0 on failure. May be NULL.
  * @return As og_model_run_passes(); OG_ERROR_UNSUPPORTED if the model cannot be raised to `opset`.
  * @since 1.1
  */

@@ -36,8 +36,7 @@ typedef struct og_amount {
 
 /** The cost of a node, or of several. Later releases may add members at the end. */
 typedef struct og_cost {
-    /** The node's label, the operator (`domain::Op` outside the default one), or the layer's path.
-     */
+    /** The node's label, the operator (`domain::Op` in other domains), or the layer's path. */
     const char *name;
     /** The node, which is the model's; NULL for several. */
     og_node *node;
@@ -63,7 +62,7 @@ typedef int32_t og_grouping;
 enum {
     OG_BY_NODE = 0,     /**< The main graph's nodes, in the order in which they run. */
     OG_BY_OPERATOR = 1, /**< In the order of first use. */
-    /** From torch's module metadata, or else the scopes in node names. Each precedes its own. */
+    /** From torch's module metadata, or else the scopes in node names. Parents first. */
     OG_BY_LAYER = 2
 };
 
@@ -73,25 +72,27 @@ enum {
  *
  * @return A profile to free with og_profile_free(), before or after the model. NULL on failure:
  *         OG_ERROR_GRAPH for a cycle; OG_ERROR_CANCELLED, see og_model_set_progress().
+ * @since 1.1
  */
 OG_API og_profile *og_model_profile(og_model *model);
 
-/** Free a profile. NULL does nothing. */
+/** Free a profile. NULL does nothing. @since 1.1 */
 OG_API void og_profile_free(og_profile *profile);
 
-/** @return The sum over all nodes; NULL for NULL. */
+/** @return The sum over all nodes; NULL for NULL. @since 1.1 */
 OG_API const og_cost *og_profile_total(const og_profile *profile);
 
 /**
  * @return The most bytes of inputs and activations that are live at once, if the nodes run in order
  *         and each value is freed after its last reader. NULL for NULL.
+ * @since 1.1
  */
 OG_API const og_amount *og_profile_peak(const og_profile *profile);
 
-/** @return The length of that list; 0 for NULL or an unknown grouping. */
+/** @return The length of that list; 0 for NULL or an unknown grouping. @since 1.1 */
 OG_API size_t og_profile_count(const og_profile *profile, og_grouping grouping);
 
-/** @return Its `index`-th item, or NULL past the end. */
+/** @return Its `index`-th item, or NULL past the end. @since 1.1 */
 OG_API const og_cost *og_profile_cost(const og_profile *profile, og_grouping grouping,
                                       size_t index);
 

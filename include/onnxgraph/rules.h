@@ -21,9 +21,9 @@ extern "C" {
 /** Compiled rules, in order. They belong to no model, and threads may apply them at once. */
 typedef struct og_rules og_rules;
 
-/** @return An empty list, to free with og_rules_free(); NULL if memory ran out. */
+/** @return An empty list, to free with og_rules_free(); NULL if memory ran out. @since 1.1 */
 OG_API og_rules *og_rules_new(void);
-/** NULL does nothing. */
+/** Free the rules. NULL does nothing. @since 1.1 */
 OG_API void og_rules_free(og_rules *rules);
 
 /**
@@ -33,9 +33,10 @@ OG_API void og_rules_free(og_rules *rules);
  * @param origin  What messages call the text, such as the file's name. NULL: "rules".
  * @return OG_ERROR_ARGUMENT, or OG_ERROR_LIMIT for a rule too large, with the origin, line and
  *         column; OG_ERROR_UNSUPPORTED for the format of a later release.
+ * @since 1.1
  */
 OG_API og_status og_rules_add(og_rules *rules, const char *text, size_t size, const char *origin);
-/** @return The number of rules. */
+/** @return The number of rules; 0 for NULL. @since 1.1 */
 OG_API size_t og_rules_count(const og_rules *rules);
 
 /**
@@ -50,6 +51,7 @@ OG_API size_t og_rules_count(const og_rules *rules);
  * @return OG_ERROR_UNSUPPORTED, with any opset that it needs, for a result that its operator does
  *         not allow; OG_ERROR_GRAPH for one that does not fit its readers; else as for
  *         og_model_run_passes().
+ * @since 1.1
  */
 OG_API og_status og_model_rewrite(og_model *model, const og_rules *rules,
                                   const og_pass_options *options, size_t *rewrites);

@@ -35,6 +35,7 @@ enum {
  */
 OG_API og_status og_model_infer_shapes(og_model *model, uint32_t flags);
 
+/** What og_model_mend_declarations() may change. @since 1.1 */
 enum {
     /** Correct or remove stale value_info, and correct the inputs and outputs of subgraphs. */
     OG_MEND_INNER = 1,
@@ -54,11 +55,11 @@ enum {
  * for a size that varies with the inputs. Behind a stale one, so is what cannot be proven.
  *
  * @param flags  OG_MEND_* flags.
- * @param hear   Hears a warning for each new output whose type or rank stays unknown. May be NULL.
+ * @param note   Hears a warning for each new output whose type or rank stays unknown. May be NULL.
  * @return As for og_model_infer_shapes(), but a contradiction is no error.
  * @since 1.1
  */
-OG_API og_status og_model_mend_declarations(og_model *model, uint32_t flags, og_note_fn hear,
+OG_API og_status og_model_mend_declarations(og_model *model, uint32_t flags, og_note_fn note,
                                             void *context);
 
 /**

@@ -1,6 +1,6 @@
 /*
  * Changing the sizes of a model's inputs, with all that follows from them. docs/sizes.md has the
- * details. To change a declaration and nothing else, use the setters of type.h.
+ * details. To change a declaration and nothing else, use the setters of type.h. Since 1.1.
  */
 #ifndef ONNXGRAPH_SIZES_H
 #define ONNXGRAPH_SIZES_H
@@ -11,7 +11,7 @@
 extern "C" {
 #endif
 
-/** One dimension. @since 1.1 */
+/** One dimension. The struct will not grow. */
 typedef struct og_size {
     /** Counts only if there is no symbol. A negative one is unknown. */
     int64_t number;
@@ -37,7 +37,7 @@ enum {
     OG_SIZE_BATCH = 3
 };
 
-/** One change of sizes. @since 1.1 */
+/** One change of sizes. The struct will not grow. */
 typedef struct og_size_change {
     og_size_kind kind;
     const char *name;
@@ -48,8 +48,8 @@ typedef struct og_size_change {
 enum {
     /** Set the sizes even if the model cannot follow them. */
     OG_SIZES_LENIENT = 1,
-    /** Other edits have made the declared shapes stale, so keep none that cannot be inferred. */
-    OG_SIZES_STALE = 2,
+    /** Keep no declared shape that cannot be inferred, as with OG_INFER_REFRESH. */
+    OG_SIZES_REFRESH = 2,
     /** Record the shapes of all values, even in a model that had no value_info. */
     OG_SIZES_ANNOTATE = 4
 };

@@ -69,24 +69,27 @@ typedef struct og_part {
  * Cut the main graph. Nodes that no output needs are left out, and an input that nothing reads goes
  * to the first part.
  *
+ * @param options  Must set either `parts` or `at`, or it is OG_ERROR_ARGUMENT.
  * @return A split to free with og_split_free(), before or after the model. NULL on failure:
  *         OG_ERROR_NOT_FOUND for an unknown value; OG_ERROR_GRAPH if a part would be empty, or the
  *         type of a value that crosses is unknown; OG_ERROR_CANCELLED, see og_model_set_progress().
+ * @since 1.1
  */
 OG_API og_split *og_model_split(og_model *model, const og_split_options *options);
 
-/** Free a split and its models. NULL does nothing. */
+/** Free a split and its models. NULL does nothing. @since 1.1 */
 OG_API void og_split_free(og_split *split);
 
-/** @return The number of parts; 0 for NULL. */
+/** @return The number of parts; 0 for NULL. @since 1.1 */
 OG_API size_t og_split_count(const og_split *split);
 
-/** @return The `index`-th part in the order in which they run, or NULL past the last. */
+/** @return The `index`-th part in the order in which they run, or NULL past the last. @since 1.1 */
 OG_API const og_part *og_split_part(const og_split *split, size_t index);
 
 /**
  * @return The file of a part, to free with og_free(): `p.1.onnx` for `p.onnx` and 1. NULL on
  *         failure: OG_ERROR_ARGUMENT if `path` has no file name.
+ * @since 1.1
  */
 OG_API char *og_split_path(const char *path, size_t index);
 
@@ -96,10 +99,11 @@ OG_API char *og_split_path(const char *path, size_t index);
  *
  * @param options  May be NULL. They hold for each part, and may name no data file.
  * @return As for og_model_save().
+ * @since 1.1
  */
 OG_API og_status og_split_save(og_split *split, const char *path, const og_save_options *options);
 
-/** Like og_split_save(), for any `count` models. */
+/** Like og_split_save(), for any `count` models, which remain the caller's. @since 1.1 */
 OG_API og_status og_model_save_parts(og_model *const *models, size_t count, const char *path,
                                      const og_save_options *options);
 

@@ -243,17 +243,17 @@ static const char *missing_part(const og_type *type)
 }
 
 OGI_PRINTF(4, 5)
-static void warn(og_note_fn hear, void *context, const char *subject, const char *format, ...)
+static void warn(og_note_fn note, void *context, const char *subject, const char *format, ...)
 {
     char message[OGI_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     ogi_format_message(message, format, arguments);
     va_end(arguments);
-    hear(context, &(og_note){.kind = OG_NOTE_WARNING, .subject = subject, .message = message});
+    note(context, &(og_note){.kind = OG_NOTE_WARNING, .subject = subject, .message = message});
 }
 
-static og_status type_new_outputs(struct mending *job, og_model *model, og_note_fn hear,
+static og_status type_new_outputs(struct mending *job, og_model *model, og_note_fn note,
                                   void *context)
 {
     og_graph *graph = og_model_graph(model);
@@ -269,28 +269,28 @@ static og_status type_new_outputs(struct mending *job, og_model *model, og_note_
         if (ogi_fact_is_typed(fact) && ogi_fact_refine(job->facts, fact, output))
             TRY(ogi_fact_write_interface(job->facts, fact, output));
         TRY(ogi_facts_status(job->facts));
-        if (hear && missing_part(output))
-            warn(hear, context, value,
+        if (note && missing_part(output))
+            warn(note, context, value,
                  "the %s of output '%s' is unknown, and ONNX's checker asks for it",
                  missing_part(output), value);
     }
     return OG_OK;
 }
 
-static og_status mend_model(struct mending *job, og_model *model, og_note_fn hear, void *context)
+static og_status mend_model(struct mending *job, og_model *model, og_note_fn note, void *context)
 {
     if (job->flags &
         ~(uint32_t)(OG_MEND_INNER | OG_MEND_OUTPUTS | OG_MEND_NEW_OUTPUTS | OG_MEND_STALE_OUTPUTS))
         return ogi_fail(OG_ERROR_ARGUMENT, "og_model_mend_declarations: unknown flags");
     TRY(mend_stale(job, model));
-    return job->flags & OG_MEND_NEW_OUTPUTS ? type_new_outputs(job, model, hear, context) : OG_OK;
+    return job->flags & OG_MEND_NEW_OUTPUTS ? type_new_outputs(job, model, note, context) : OG_OK;
 }
 
-og_status og_model_mend_declarations(og_model *model, uint32_t flags, og_note_fn hear,
+og_status og_model_mend_declarations(og_model *model, uint32_t flags, og_note_fn note,
                                      void *context)
 {
     struct mending job = {.flags = flags};
-    og_status status = OGI_EDIT(model, mend_model(&job, model, hear, context));
+    og_status status = OGI_EDIT(model, mend_model(&job, model, note, context));
     ogi_facts_free(job.facts);
     ogi_map_free(&job.input_symbols);
     ogi_map_free(&job.suspects);

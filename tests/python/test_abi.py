@@ -47,6 +47,12 @@ def test_the_library_cannot_print_exit_or_install_a_handler():
     assert not imported & set(forbidden.split())
 
 
+def test_each_function_that_1_0_lacks_says_since_when():
+    text = "".join(path.read_text() for path in record.INCLUDE.glob("onnxgraph/*.h"))
+    dated = set(re.findall(r"@since 1\.\d+\s*\*/\nOG_API [^;(]*\b(og_\w+)\(", text))
+    assert dated == declared() - set(record.prototypes(FIRST_HEADER))
+
+
 def test_the_umbrella_header_includes_all_others():
     folder = record.INCLUDE / "onnxgraph"
     included = re.findall(r"#include <onnxgraph/(.*)>", (folder / "onnxgraph.h").read_text())

@@ -217,7 +217,7 @@ static int run(const struct invocation *call)
     if (has_option(call, "remove-output") &&
         og_graph_declaration_count(og_model_graph(model), OG_OUTPUT) == 0)
         fail("the model would have no output left; --add-output gives it another");
-    change_sizes(model, sizes, is_stale ? OG_SIZES_STALE : 0, call, NULL);
+    change_sizes(model, sizes, is_stale ? OG_SIZES_REFRESH : 0, call, NULL);
     require_ok(og_model_mend_declarations(model, OG_MEND_NEW_OUTPUTS, show_warning, NULL));
     require_ok(og_model_commit(model));
     if (is_stale)

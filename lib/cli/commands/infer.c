@@ -10,7 +10,8 @@ static int run(const struct invocation *call)
     struct size_changes sizes = read_shape_options(model, call);
     bool is_stale = has_option(call, "refresh");
     if (sizes.count > 0 || is_stale)
-        change_sizes(model, sizes, OG_SIZES_ANNOTATE | (is_stale ? OG_SIZES_STALE : 0), call, NULL);
+        change_sizes(model, sizes, OG_SIZES_ANNOTATE | (is_stale ? OG_SIZES_REFRESH : 0), call,
+                     NULL);
     else
         require_fitting_shapes(
             og_model_infer_shapes(model, has_option(call, "lenient") ? OG_INFER_LENIENT : 0));

@@ -11,7 +11,7 @@
 #define BATCH_HINT "to have nodes mended for a new batch, set the batch before any shape"
 
 enum {
-    KNOWN_FLAGS = OG_SIZES_LENIENT | OG_SIZES_STALE | OG_SIZES_ANNOTATE
+    KNOWN_FLAGS = OG_SIZES_LENIENT | OG_SIZES_REFRESH | OG_SIZES_ANNOTATE
 };
 
 struct request {
@@ -396,7 +396,7 @@ static og_status set_sizes(struct ogi_run *run, const void *context)
     struct resizing job = {.run = run,
                            .graph = og_model_graph(run->model),
                            .is_lenient = request->flags & OG_SIZES_LENIENT,
-                           .is_stale = request->flags & OG_SIZES_STALE};
+                           .is_stale = request->flags & OG_SIZES_REFRESH};
     og_status status = make_changes(&job, request);
     ogi_map_free(&job.former.faulty_nodes);
     free(job.former.numbers.items);
