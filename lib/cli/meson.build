@@ -84,6 +84,6 @@ endif
 if not is_disabler(onnxgraph_tool) and not is_windows
   # Each asks the command for its script, so that a cross build need not run it.
   foreach file, folder : {'onnxgraph': 'bash-completion/completions', '_onnxgraph': 'zsh/site-functions'}
-    install_data('shells' / file, install_dir: get_option('datadir') / folder, install_tag: 'bin')
+    install_data('shells' / file, install_dir: get_option('datadir') / folder, install_tag: 'shell')
   endforeach
 endif

@@ -121,6 +121,11 @@ def test_installed_examples_run_from_any_prefix(installed):
     assert run(program, "--help").stdout.startswith("usage: wav2vec2-modify")
 
 
+def test_completion_is_installed_where_the_shells_look(installed):
+    for path in "bash-completion/completions/onnxgraph", "zsh/site-functions/_onnxgraph":
+        assert list(installed.folder.rglob(f"share/{path}"))
+
+
 def test_the_static_library_links_beside_a_whole_nanopb(installed, tmp_path):
     client = tmp_path / "client"
     nanopb = ["-Wl,--whole-archive", "-l:libprotobuf-nanopb.a", "-Wl,--no-whole-archive"]

@@ -49,6 +49,7 @@ def test_the_wheel_holds_no_stray_file_and_no_other_library(wheel):
     files = zipfile.ZipFile(wheel).namelist()
     assert sum(name.endswith("/py.typed") for name in files) == 2
     assert not [name for name in files if name.endswith((".pyc", ".a", ".pc", ".cmake"))]
+    assert not [name for name in files if ".data/data/" in name]
     assert [name for name in files if ".so" in name] == ["_onnxgraph/libonnxgraph.so.1"]
 
 
