@@ -95,7 +95,8 @@ need_test_tools() {
         return 1
     fi
     step "Installing tests/requirements.txt into .venv"
-    "$python" -m venv .venv
+    # venv refuses a symbolic link, such as one to the environment of another checkout.
+    [[ -L .venv ]] || "$python" -m venv .venv
     .venv/bin/pip install -q -r tests/requirements.txt
     cp tests/requirements.txt .venv/
 }
