@@ -49,7 +49,11 @@ def version() -> str:
 
 def get_include() -> str:
     """Return the folder that holds `onnxgraph/onnxgraph.h`, for a C compiler's `-I`."""
-    return os.path.join(os.path.dirname(LIBRARY_PATH), "include")
+    from importlib.resources import files
+
+    # By way of a file, since an editable install has no such folder beside the library.
+    header = files(_onnxgraph) / "include" / "onnxgraph" / "onnxgraph.h"
+    return os.path.dirname(os.path.dirname(str(header)))
 
 
 def get_library() -> str:
