@@ -64,6 +64,11 @@ static struct ogi_transaction *innermost(og_model *model)
     return count ? &model->journal.transactions.items[count - 1] : NULL;
 }
 
+bool ogi_transaction_lacks_memory(og_model *model)
+{
+    return innermost(model) && innermost(model)->failure == OG_ERROR_MEMORY;
+}
+
 static void remember_null_edit(struct ogi_transaction *transaction)
 {
     const struct ogi_null_edits *edits = ogi_null_edits();

@@ -97,6 +97,9 @@ static inline bool ogi_in_transaction(const og_model *model)
     return model->journal.transactions.count > 0;
 }
 
+/* Whether an edit of the innermost transaction has failed for lack of memory. */
+bool ogi_transaction_lacks_memory(og_model *model);
+
 /* Keep whatever is under way, and free the journal. */
 void ogi_journal_free(og_model *model);
 

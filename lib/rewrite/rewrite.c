@@ -202,6 +202,9 @@ og_status ogi_rewrite_abandon(struct ogi_run *run)
     run->is_rewriting = false;
     if (run->inner_search)
         ogi_search_forget(run->inner_search);
+    /* The cause of a refusal may be an edit that failed. */
+    if (run->failure == OG_OK && ogi_transaction_lacks_memory(run->model))
+        run->failure = ogi_out_of_memory();
     og_model_rollback(run->model);
     return run->failure;
 }
