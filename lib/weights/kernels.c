@@ -136,8 +136,11 @@ static void quantize(char *out, const float *in, size_t count, const struct ogi_
                      size_t width, struct ogi_levels levels)
 {
     for (size_t i = 0; i < count; grids++) {
+        float inverse = 1 / grids->scale, early = levels.ties_go_up ? grids->zero : 0;
         for (size_t end = count - i < width ? count : i + width; i < end; i++) {
-            float level = rintf(in[i] / grids->scale) + grids->zero;
+            /* Apart from the sum, with which a compiler might else fuse it. */
+            float steps = in[i] * inverse;
+            float level = roundf(steps + early) + (grids->zero - early);
             level = level > levels.lowest ? level : levels.lowest;
             out[i] = (char)(int)(level < levels.highest ? level : levels.highest);
         }

@@ -38,10 +38,14 @@ struct ogi_grid {
     float scale, zero;
 };
 
-/* The ends of the integers. */
+/* The ends of the integers. A tie between two goes away from the zero point, or else up. */
 struct ogi_levels {
     float lowest, highest;
+    bool ties_go_up;
 };
+
+/* Adding this, with its sign, and cutting off the fraction rounds any float as roundf() does. */
+#define OGI_NEARLY_HALF 0x1.fffffep-2F
 
 enum {
     OGI_INFINITY_BITS = 0x7f800000,
@@ -64,7 +68,7 @@ struct ogi_kernels {
     void (*extend)(struct ogi_extremes *seen, const float *in, size_t count);
     /* In these two, each `width` numbers in turn are of one group. The last may have fewer. */
     void (*bound)(struct ogi_bounds bounds, const float *in, size_t count, size_t width);
-    /* As QuantizeLinear does it, to a byte each. NaN gives the lowest level. */
+    /* To the nearest level, a byte each. NaN gives the lowest level. */
     void (*quantize)(char *out, const float *in, size_t count, const struct ogi_grid *grids,
                      size_t width, struct ogi_levels levels);
 };

@@ -218,12 +218,16 @@ VECTORIZED static void bound(struct ogi_bounds bounds, const float *in, size_t c
     ogi_scalar_kernels.bound(bounds, in, count, width);
 }
 
-VECTORIZED static inline void quantize_lanes(char *out, const float *in, __m256 scale, __m256 zero,
-                                             struct ogi_levels levels)
+VECTORIZED static inline void quantize_lanes(char *out, const float *in, __m256 inverse,
+                                             __m256 zero, struct ogi_levels levels)
 {
-    __m256 level = _mm256_round_ps(_mm256_div_ps(_mm256_loadu_ps(in), scale),
-                                   _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-    level = _mm256_max_ps(_mm256_add_ps(level, zero), _mm256_set1_ps(levels.lowest));
+    __m256 early = levels.ties_go_up ? zero : _mm256_setzero_ps();
+    __m256 level = _mm256_add_ps(_mm256_mul_ps(_mm256_loadu_ps(in), inverse), early);
+    __m256 half =
+        _mm256_or_ps(_mm256_and_ps(level, _mm256_set1_ps(-0.0F)), _mm256_set1_ps(OGI_NEARLY_HALF));
+    level = _mm256_round_ps(_mm256_add_ps(level, half), _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    level = _mm256_max_ps(_mm256_add_ps(level, _mm256_sub_ps(zero, early)),
+                          _mm256_set1_ps(levels.lowest));
     __m256i whole = _mm256_cvttps_epi32(_mm256_min_ps(level, _mm256_set1_ps(levels.highest)));
     __m256i bytes = _mm256_shuffle_epi8(whole, _mm256_set1_epi32(0x0c080400));
     _mm_storel_epi64((void *)out, _mm_unpacklo_epi32(_mm256_castsi256_si128(bytes),
@@ -237,15 +241,16 @@ VECTORIZED static void quantize(char *out, const float *in, size_t count,
     for (; width == 1 && count >= LANES; count -= LANES, in += LANES, out += LANES) {
         __m256 first = _mm256_loadu2_m128(&grids[4].scale, &grids[0].scale);
         __m256 second = _mm256_loadu2_m128(&grids[6].scale, &grids[2].scale);
-        quantize_lanes(out, in, _mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0)),
+        __m256 scale = _mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0));
+        quantize_lanes(out, in, _mm256_div_ps(_mm256_set1_ps(1), scale),
                        _mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1)), levels);
         grids += LANES;
     }
     for (size_t length; (length = count < width ? count : width) >= LANES; count -= length) {
-        __m256 scale = _mm256_set1_ps(grids->scale), zero = _mm256_set1_ps(grids->zero);
+        __m256 inverse = _mm256_set1_ps(1 / grids->scale), zero = _mm256_set1_ps(grids->zero);
         for (size_t i = 0; i < length; i += LANES) {
             size_t at = length - i < LANES ? length - LANES : i;
-            quantize_lanes(out + at, in + at, scale, zero, levels);
+            quantize_lanes(out + at, in + at, inverse, zero, levels);
         }
         in += length;
         out += length;

@@ -202,7 +202,9 @@ static void bound(struct ogi_bounds bounds, const float *in, size_t count, size_
 static inline int16x4_t quantize_lanes(const float *in, float32x4_t scale, float32x4_t zero,
                                        struct ogi_levels levels)
 {
-    float32x4_t level = vaddq_f32(vrndnq_f32(vdivq_f32(vld1q_f32(in), scale)), zero);
+    float32x4_t early = levels.ties_go_up ? zero : vdupq_n_f32(0);
+    float32x4_t steps = vmulq_f32(vld1q_f32(in), vdivq_f32(vdupq_n_f32(1), scale));
+    float32x4_t level = vaddq_f32(vrndaq_f32(vaddq_f32(steps, early)), vsubq_f32(zero, early));
     level = vmaxnmq_f32(level, vdupq_n_f32(levels.lowest));
     return vmovn_s32(vcvtq_s32_f32(vminq_f32(level, vdupq_n_f32(levels.highest))));
 }

@@ -107,7 +107,7 @@ static struct ogi_grid grid_between(const struct quantizer *quantizer, float low
     scale = extreme == 0 ? 1 : storable(scale, quantizer->dtype);
     if (how->scheme != OGI_ZERO_POINTS)
         return (struct ogi_grid){scale, how->is_signed ? 0 : middle};
-    float zero = (float)(int)(-low / scale + 0.5F);
+    float zero = (float)(int)(-low / scale + OGI_NEARLY_HALF);
     return (struct ogi_grid){scale, zero < steps ? zero : steps};
 }
 
@@ -240,7 +240,7 @@ static void round_part(const struct workspace *space, struct ogi_rectangle part,
     const struct quantizer *quantizer = space->quantizer;
     const struct ogi_quantization *how = &quantizer->how;
     float lowest = how->is_signed ? -(float)(1U << (how->bits - 1)) : 0;
-    struct ogi_levels levels = {lowest, lowest + (float)((1U << how->bits) - 1)};
+    struct ogi_levels levels = {lowest, lowest + (float)((1U << how->bits) - 1), how->ties_go_up};
     size_t width = (size_t)quantizer->width;
     size_t head = (size_t)least((width - part.column % width) % width, part.columns);
     uint64_t first_band = band_of(quantizer, part.row);

@@ -21,6 +21,7 @@ struct ogi_quantization {
     int64_t block;  /* up to OGI_LONGEST_BLOCK, or the whole axis */
     /* Measure the groups once and hold the result, 8 bytes for each, rather than at every read. */
     bool holds_grids;
+    bool ties_go_up; /* rather than away from zero */
 };
 
 /* A byte for each weight and each zero point. The scales have the weight's type. */

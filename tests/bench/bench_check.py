@@ -3,6 +3,7 @@
 Usage: bench_check.py [slips] [models] [speed] [cuts] [PATTERN ...], where patterns select exports.
 """
 
+import logging
 import random
 import subprocess
 import sys
@@ -166,6 +167,7 @@ def main():
     sections = {"slips", "models", "speed", "cuts"}
     chosen = sections & set(sys.argv[1:]) or sections
     patterns = [word for word in sys.argv[1:] if word not in sections] or ["*"]
+    logging.disable(logging.WARNING)  # ONNX Runtime's tools log each node.
     tool = release_build(TOOL) / TOOL
     print(f"{machine()}, onnx {onnx.__version__}\n")
     with scratch_folder() as folder:

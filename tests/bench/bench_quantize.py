@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from exports import Export
 from harness import print_table, release_build, run_once, scratch_folder
 
 TOOL = "lib/cli/onnxgraph"
+CHECKPOINT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # Format, bits, block, and whether it is symmetric. ONNX Runtime has no qdq of 8 bits.
 SETTINGS = [
     ("nbits", 4, 128, False),
@@ -25,13 +27,32 @@ SETTINGS = [
     ("qdq", 4, 32, False),
     ("qdq", 4, 128, True),
 ]
+TEXT = (
+    "The ferry leaves the island at seven each morning. In winter the crossing takes nearly two "
+    "hours, because the captain keeps close to the shore, and most passengers sleep through it."
+)
+
+
+@functools.cache
+def prompt(export: Export) -> dict[str, np.ndarray]:
+    """A text, and an empty cache."""
+    from transformers import AutoTokenizer
+
+    ids = AutoTokenizer.from_pretrained(CHECKPOINT)(TEXT, return_tensors="np")["input_ids"]
+    cache = {name: data[:1, :, :0] for name, data in export.feeds().items() if data.ndim == 4}
+    positions = np.arange(ids.size)[None]
+    return {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "position_ids": positions,
+    } | cache
 
 
 def logits(model: Path, export: Export) -> np.ndarray:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model, options)
-    return np.concatenate([session.run(None, export.feeds(size))[0].ravel() for size in (0, 1)])
+    return np.asarray(session.run(None, prompt(export))[0])
 
 
 def rows(export: Export, tool: Path, folder: Path) -> Iterator[list[str]]:

@@ -6,7 +6,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
-from onnxruntime.capi._pybind_state import quantize_matmul_4bits
+from onnxruntime.capi import _pybind_state
 
 import onnxgraph
 from cli_support import BERT, checked, report, tool
@@ -119,22 +119,17 @@ def test_the_model_computes_with_the_nearest_levels(layer, form, block, bits, sy
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
-def test_nbits_has_the_bytes_of_onnx_runtimes_quantizer(symmetric):
-    values = weight(96, 10)
-    result, _ = quantized(
-        model_of("(float[3,96] x) => (float[3,10] y) { y = MatMul(x, w) }", w=values),
-        4,
-        block=32,
-        format="nbits",
-        symmetric=symmetric,
-    )
-    levels, scales = np.zeros((10, 3, 16), np.uint8), np.zeros((10, 3), "f")
-    quantize_matmul_4bits(
-        levels, values, scales, np.zeros((10, 2), np.uint8), 32, 10, 96, symmetric
-    )
-    ours = [numpy_helper.to_array(each) for each in result.graph.initializer]
-    assert np.array_equal(ours[0], levels)
-    assert np.array_equal(ours[1], scales)
+@pytest.mark.parametrize(("form", "bits"), [("nbits", 4), ("nbits", 8), ("qdq", 4)])
+def test_the_numbers_are_those_of_onnx_runtimes_quantizer(form, bits, symmetric):
+    values = weight(512, 300).astype(ml_dtypes.bfloat16).astype("f")  # These have many ties.
+    source = model_of("(float[3,512] x) => (float[3,300] y) { y = MatMul(x, w) }", w=values)
+    result, _ = quantized(source, bits, block=32, format=form, symmetric=symmetric)
+    levels, scales = np.zeros(values.size * bits // 8, np.uint8), np.zeros(values.size // 32, "f")
+    zeros = np.zeros(scales.size * bits // 8, np.uint8)
+    peer = f"quantize_{'qdq_' * (form == 'qdq')}matmul_{bits}bits"
+    getattr(_pybind_state, peer)(levels, values, scales, zeros, 32, 300, 512, symmetric)
+    for ours, theirs in zip(result.graph.initializer, (levels, scales, zeros), strict=False):
+        assert ours.raw_data == theirs.tobytes()
 
 
 @pytest.mark.parametrize(("bits", "opset"), [(8, 19), (4, 21)])

@@ -116,7 +116,8 @@ static void bounds(void **state)
 static void quantizing(void **state)
 {
     static const float scales[] = {1, -0.5F, 0.1F, 0x1p-126F, 0x1p-140F, 3e30F, 7};
-    static const struct ogi_levels levels[] = {{0, 255}, {-128, 127}, {0, 15}, {-8, 7}};
+    static const struct ogi_levels levels[] = {
+        {0, 255, true}, {-128, 127, false}, {0, 15, false}, {0, 15, true}};
     static const size_t widths[] = {1, 5, 13, 32};
     const float *singles = awkward_singles();
     struct ogi_grid *grids = keep(malloc(SINGLES * sizeof *grids));

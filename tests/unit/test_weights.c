@@ -229,7 +229,7 @@ static void quantizing_does_not_depend_on_how_it_reads(void **state)
 
         struct ogi_quantized results[2] = {0};
         for (size_t held = 0; held < 2; held++) {
-            struct ogi_quantization how = {4, OGI_ZERO_POINTS, false, dims[3], held};
+            struct ogi_quantization how = {4, OGI_ZERO_POINTS, false, dims[3], held, false};
             struct ogi_array *levels = &results[held].levels;
             assert_ok(ogi_array_quantize(&results[held], held ? &plain : &subject.array, &how));
             assert_ok(

@@ -259,7 +259,10 @@ static og_status compute(struct job *job, bool holds_grids)
         : is_balanced           ? OGI_BALANCED
                                 : OGI_FULL_RANGE,
         settings->is_symmetric && !settings->writes_nbits, job->form.block,
-        holds_grids || (shares_bytes && job->form.groups * 8 <= OGI_MAX_COMPUTED)};
+        holds_grids || (shares_bytes && job->form.groups * 8 <= OGI_MAX_COMPUTED),
+        /* Weights that came from bfloat16 have many ties. These are ONNX Runtime's ways with them.
+         */
+        settings->writes_nbits};
     struct ogi_array array = {0};
     og_status status = ogi_array_of_tensor(&array, job->weight->tensor);
     bool is_turned = settings->writes_nbits && job->weight->uses.items->summed_axis == 0;
