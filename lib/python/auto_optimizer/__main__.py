@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -82,7 +83,8 @@ def io_map(text: str) -> list[tuple[str, str]]:
 def concatenate(arguments: argparse.Namespace) -> None:
     paths = arguments.graph1, arguments.graph2
     stems = "_".join(os.path.splitext(path)[0] for path in paths)
-    target = arguments.combined_graph_path or stems.replace("/", "_") + ".onnx"
+    separators = r"[/\\:]" if sys.platform == "win32" else "/"
+    target = arguments.combined_graph_path or re.sub(separators, "_", stems) + ".onnx"
     first, second = map(OnnxGraph.parse, paths)
     OnnxGraph.concat_graph(first, second, arguments.io_map, arguments.prefix).save(target)
     print(f"Wrote {target}")

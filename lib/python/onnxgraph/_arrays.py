@@ -50,11 +50,25 @@ def _code_of(dtype: np.dtype[Any]) -> int:
     return code
 
 
+def plain_array(value: ArrayLike) -> NDArray[Any]:
+    """Like `np.asarray`, but Python's integers are int64 even to numpy 1 on Windows."""
+    array = np.asarray(value)
+    if array.dtype != np.int32 or _has_own_type(value):
+        return array
+    return array.astype(np.int64)
+
+
+def _has_own_type(value: object) -> bool:
+    if isinstance(value, list | tuple | range):
+        return any(map(_has_own_type, value))
+    return not isinstance(value, int)
+
+
 def as_array(value: ArrayLike, dtype: DTypeLike | int | None = None) -> NDArray[Any]:
     """Return an array. Python's own floats, having no width, become float32."""
     if dtype is not None:
         return np.asarray(value, numpy_dtype(onnx_dtype(dtype)))
-    array = np.asarray(value)
+    array = plain_array(value)
     if hasattr(value, "dtype"):
         return array
     if array.dtype.kind in "SU":

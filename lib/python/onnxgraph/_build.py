@@ -101,7 +101,9 @@ class _Operands:
             return {"reals": self._keep(ffi.new("double[]", [value]))}
         import numpy as np
 
-        array = np.asarray(value)
+        from . import _arrays
+
+        array = _arrays.plain_array(value)
         if array.dtype == object and not all(isinstance(x, str | bytes) for x in array.flat):
             raise TypeError(f"expected a value's name, numbers or an array, not {value!r}")
         if array.dtype == bool and not keeps_bools:

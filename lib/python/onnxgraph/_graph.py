@@ -170,11 +170,9 @@ class Graph(Handle):
         The numbers get the value's own type. `GraphError` if it cannot hold them, or the input
         does not take their shape. `Model.infer_shapes(refresh=True)` renews what depends on it.
         """
-        import numpy as np
-
         from . import _arrays
 
-        array = np.asarray(data)
+        array = _arrays.plain_array(data)
         code = _arrays.onnx_dtype(array.dtype)
         if code == lib.OG_STRING:
             raise TypeError("set_constant takes numbers")

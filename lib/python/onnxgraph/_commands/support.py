@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import math
 import os
 import re
@@ -74,6 +75,10 @@ class Parser(argparse.ArgumentParser):
         """Parse the command line and return the exit status. A failure is not a traceback."""
         self.option("--json", action="store_true", help="Report as JSON, with every node's figures")
         self.option("-h", "--help", action="help", help="Show this help")
+        # Into a pipe, Windows would write its local code page, which lacks most characters.
+        for stream in (sys.stdout, sys.stderr):
+            if sys.platform == "win32" and isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", newline="\n")
         arguments = self.parse_args()
         # Like Ctrl-C, it must not leave a piece of the model among the temporary files.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 import onnxgraph
+from onnxgraph._arrays import plain_array
 from onnxgraph._lists import WatchedList
 from onnxgraph._messages import holds_message
 
@@ -368,7 +369,7 @@ class Initializer(BaseNode):
 
 def as_value(value: ArrayLike | None) -> NDArray[Any]:
     """Return the array itself, or one made by numpy's rules."""
-    return np.asarray([] if value is None else value)
+    return plain_array([] if value is None else value)
 
 
 class PlaceHolder(BaseNode):
