@@ -182,6 +182,21 @@ def test_the_examples_fix_their_models(tmp_path):
     assert "the model itself" in run_failing(*listing, spelled(output).upper())
 
 
+@pytest.mark.parametrize("checkpoint", ["resnest.pth", "resnest_legacy.pth"])
+def test_a_checkpoint_is_converted(checkpoint, tmp_path):
+    program = BUILD / "examples" / "resnest-pth2onnx" / "resnest-pth2onnx.exe"
+    if not program.exists():
+        pytest.skip("libzip is built only by the variant wine-all")
+    source, target = tmp_path / "模型.pth", tmp_path / "模型.onnx"
+    shutil.copy(MODELS / checkpoint, source)
+    target.write_bytes(b"old")
+    run(*command(program, "--source", source, "--target", target))
+    feed = random_feeds(target).popitem()[1]
+    (expected,) = run_model(MODELS / "resnest.expected.onnx", feed).values()
+    assert_close(*run_model(target, feed).values(), expected)
+    assert "the target" in run_failing(*command(program, "--source", source, "--target", source))
+
+
 @pytest.mark.parametrize("library", ["libonnxgraph.dll.a", "libonnxgraph.a"])
 def test_a_client_links_either_library(library, tmp_path):
     client, output = tmp_path / "client.exe", tmp_path / "out.onnx"

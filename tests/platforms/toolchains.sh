@@ -118,15 +118,38 @@ prepare_windows() {
     $tools-gcc-win32 -dumpspecs | sed 's/-lmsvcrt/-lucrt/' >"$root/ucrt.specs"
     cat >"$root/cross.ini" <<END
 [binaries]
-c = [${CCACHE:+"'$CCACHE', "}'$tools-gcc-win32', '-specs=$root/ucrt.specs', '-D_UCRT']
+c = ['$tools-gcc-win32', '-specs=$root/ucrt.specs', '-D_UCRT']
 ar = '$tools-ar'
 objcopy = '$tools-objcopy'
 strip = '$tools-strip'
 windres = '$tools-windres'
+pkgconfig = 'pkg-config'
 exe_wrapper = 'wine'
+
+[properties]
+pkg_config_libdir = '$root/lib/pkgconfig'
 
 $(host_machine windows x86_64)
 END
+}
+
+# libzip, for the checkpoint converter. It takes too long for CI.
+prepare_windows_libzip() {
+    local root=$PWD/build-windows-root tools=x86_64-w64-mingw32
+    need_packages cmake libz-mingw-w64-dev
+    [[ ! -f $root/lib/pkgconfig/libzip.pc ]] || return 0
+    step "Building libzip in $root"
+    rm -rf "$root/libzip"
+    debian_source "$root" libzip
+    cmake -S "$root/libzip" -B "$root/libzip/build" -GNinja --no-warn-unused-cli \
+        -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_C_COMPILER=$tools-gcc-win32 \
+        -DCMAKE_C_FLAGS="-specs=$root/ucrt.specs -D_UCRT -w" -DCMAKE_INSTALL_PREFIX="$root" \
+        -DZLIB_INCLUDE_DIR=/usr/$tools/include -DZLIB_LIBRARY=/usr/$tools/lib/libz.a \
+        -DBUILD_{SHARED_LIBS,TOOLS,REGRESS,EXAMPLES,DOC}=OFF \
+        -DENABLE_{BZIP2,LZMA,ZSTD,GNUTLS,MBEDTLS,OPENSSL,WINDOWS_CRYPTO}=OFF >/dev/null
+    ninja -C "$root/libzip/build" install >/dev/null
+    # Only the static library is built, so its own needs are everyone's.
+    sed -i "/^Libs:/s|\$| /usr/$tools/lib/libz.a|" "$root/lib/pkgconfig/libzip.pc"
 }
 
 # One server for all that follows, in a Windows 10 of its own. It ends with the calling shell.
@@ -176,4 +199,23 @@ c_link_args = ['-L$root']
 $(host_machine darwin $family)
 END
     done
+}
+
+# A Python for Windows from conda-forge, with the tests' packages.
+prepare_windows_python() {
+    local root=$PWD/build-wheel-root wanted=tests/platforms/requirements-windows.txt
+    ! cmp -s $wanted "$root/requirements.txt" || return 0
+    if ! command -v micromamba >/dev/null; then
+        echo "This variant needs micromamba, to fetch a Python for Windows." >&2
+        return 1
+    fi
+    step "Installing a Python for Windows into $root"
+    rm -rf "$root"
+    micromamba create -q -y -p "$root" --platform win-64 --override-channels -c conda-forge \
+        python=3.11 >/dev/null
+    # micromamba lays out pure packages as for Linux, where Wine would confuse lib with Lib.
+    rm -rf "${root:?}/lib"
+    .venv/bin/pip install -q --target "$root/Lib/site-packages" --platform win_amd64 \
+        --python-version 3.11 --only-binary :all: -r $wanted
+    cp $wanted "$root/requirements.txt"
 }

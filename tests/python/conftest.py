@@ -14,7 +14,9 @@ os.environ.setdefault("ASAN_OPTIONS", "abort_on_error=1")
 os.environ.setdefault("UBSAN_OPTIONS", "halt_on_error=1:abort_on_error=1:print_stacktrace=1")
 
 # Import `onnxgraph` from the checkout, on the library of the build under test; subprocesses too.
-_ROOT = Path(__file__).resolve().parents[2]
-_stage = runpy.run_path(str(_ROOT / "lib" / "python" / "generate.py"))["stage"]
-os.environ["PYTHONPATH"] = str(_stage(_ROOT / os.environ.get("OG_BUILD_DIR", "build")))
-sys.path.insert(0, os.environ["PYTHONPATH"])
+# On Windows the tests run on an installed wheel instead.
+if sys.platform != "win32":
+    _ROOT = Path(__file__).resolve().parents[2]
+    _stage = runpy.run_path(str(_ROOT / "lib" / "python" / "generate.py"))["stage"]
+    os.environ["PYTHONPATH"] = str(_stage(_ROOT / os.environ.get("OG_BUILD_DIR", "build")))
+    sys.path.insert(0, os.environ["PYTHONPATH"])

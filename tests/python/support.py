@@ -1,27 +1,37 @@
 """What the tests share: paths, running a program, and ONNX Runtime as the oracle."""
 
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("OG_BUILD_DIR", "build")
 EXAMPLES = BUILD / "examples"
 TOOL = BUILD / "lib" / "cli" / "onnxgraph"
 LIBRARY = BUILD / "lib" / ("libonnxgraph.dylib" if sys.platform == "darwin" else "libonnxgraph.so")
+if sys.platform == "win32":
+    TOOL = Path(sysconfig.get_path("scripts"), "onnxgraph.exe")
+    LIBRARY = Path(sysconfig.get_path("purelib"), "_onnxgraph", "libonnxgraph-1.dll")
 MODELS = ROOT / "tests" / "data" / "models"
 CASES = ROOT / "tests" / "data" / "cases"
 ONNX_TESTDATA = Path("/usr/share/libonnx-testdata")
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the test itself needs POSIX")
 
 
 def run(*command, check=True, text=True, timeout=300, **options):
     """Run a program and capture its output. It must not crash and, with `check`, must succeed."""
     words = [str(word) for word in command]
+    if sys.platform == "win32" and words[0] == "dot" and not shutil.which("dot"):
+        pytest.skip("the rest needs Graphviz")
     result = subprocess.run(
         words, capture_output=True, text=text, timeout=timeout, check=False, **options
     )

@@ -9,7 +9,7 @@ import pytest
 import onnxgraph
 from cli_support import report, tool
 from precision_support import build, norm, outlier, true_error
-from support import TOOL, run
+from support import TOOL, posix_only, run
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +20,7 @@ def files(tmp_path, monkeypatch):
     np.savez("wild.npz", **outlier())
 
 
+@posix_only
 def test_the_hand_over_looks_beside_the_command_and_then_on_the_path(tmp_path):
     def install(folder):
         script = tmp_path / folder / "onnxgraph-compare"
@@ -64,7 +65,7 @@ def test_the_json_of_compare_has_every_node():
 
 def test_refused_random_inputs_are_explained():
     text = "g (float[n] x) => (float[3,2] y) { y = Reshape(x, to) }"
-    build("c.onnx", text, to=np.array([3, 2]))
+    build("c.onnx", text, to=np.array([3, 2], "i8"))
     message = tool("compare", "c.onnx", "c.onnx", status=2).stderr
     for part in "x: float32[2]", "n=2", "--dim", "--inputs":
         assert part in message

@@ -134,7 +134,7 @@ def test_another_layout_is_blamed_only_if_it_lasts(a, b):
         m = Mul(x, k)  r = Reshape(m, inner)  s = Reshape(r, outer)  y = %s(s) }"""
 
     def variant(path, last, inner, outer, k):
-        shapes = {"inner": np.array(inner), "outer": np.array(outer)}
+        shapes = {"inner": np.array(inner, "i8"), "outer": np.array(outer, "i8")}
         build(path, text % last, k=np.array(k, "f"), **shapes)
 
     variant(a, "Abs", [2, 3], [2, 3], 1)

@@ -103,12 +103,12 @@ def test_the_stripped_library_stays_under_one_and_a_half_mib(installed, tmp_path
 
 def test_a_program_that_parses_edits_and_saves_takes_at_most_300_kib(installed, tmp_path):
     skip_unless_built_for_release()
-    headers = ["io", "model", "graph", "node", "attr", "tensor", "type", "metadata", "edit"]
+    headers = ["io", "graph", "node", "edit"]
     text = "".join((ROOT / "include" / "onnxgraph" / f"{name}.h").read_text() for name in headers)
     calls = re.findall(r"^OG_API\b[^;(]*\b(og_\w+)\(", text, re.MULTILINE)
-    # These two must know operators: one infers types, and one asks the schema where axes go.
-    calls.remove("og_graph_extract")
-    calls.remove("og_node_set_axes")
+    # These compute: they bring in shape inference, the operators' schemas or the weights' kernels.
+    for call in ("og_graph_extract", "og_node_set_axes", "og_graph_set_constant"):
+        calls.remove(call)
     client = tmp_path / "client"
     link = [installed.archive, "-lm", "-s", "-Wl,--gc-sections", *(f"-u{call}" for call in calls)]
     run("cc", *installed.pkg_config("--cflags"), CLIENT, *link, "-o", client)

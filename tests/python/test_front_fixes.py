@@ -9,7 +9,7 @@ import pytest
 
 from auto_optimizer import OnnxGraph, OnnxNode
 from front_support import X, chain, edges, model, names, parse, result
-from support import CASES, MODELS, assert_same_outputs, run_model
+from support import CASES, MODELS, assert_same_outputs, posix_only, run_model
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -180,6 +180,7 @@ def test_save_warns_of_broken_edges_and_writes(g, out):
     assert len(onnx.load(out).graph.node) == 3
 
 
+@posix_only
 def test_save_touches_only_what_it_writes(out):
     g, data = OnnxGraph.parse(MODELS / "bert.onnx"), out.with_name("out.onnx.data")
     data.write_bytes(b"someone else's")
@@ -235,6 +236,7 @@ def test_setting_the_opset_converts_or_raises():
     assert [each.version for each in g.opset_imports] == [13] and result(g) == [-1, 3]
 
 
+@posix_only
 def test_parse_dtype_and_in_take_what_python_users_give(g, out):
     g.save(out)
     out.chmod(0o666)

@@ -213,7 +213,7 @@ def test_the_wav2vec2_fix(tmp_path):
         anchor = g.get_nodes(anchor_type)[0].name
         node = g.add_node(f"{op_type}_before_{anchor}", op_type, attrs={"axes": [2]})
         g.insert_node(anchor, node, mode="before")
-    operand("Reshape").value = np.array([0, 512, 1, -1])
+    operand("Reshape").value = [0, 512, 1, -1]
     for affine in map(operand, ("Mul", "Add")):
         affine.value = affine.value.reshape(1, 512, 1, 1)
     assert_recorded_result(g, "wav2vec2", tmp_path)

@@ -1,6 +1,7 @@
 """The import paths, classes and members of the `auto_optimizer` front."""
 
 import copy
+import gc
 import importlib
 import json
 import pickle
@@ -341,6 +342,7 @@ def test_save_with_a_file_for_each_tensor(tmp_path):
     out = tmp_path / "m.onnx"
     g.save(out, True, all_tensors_to_one_file=False)
     OnnxGraph.parse(out).save(out, True, all_tensors_to_one_file=False)
+    gc.collect()  # Under Wine, a replaced file keeps a name until its model is freed.
     labels = ["fc.weight", "a_b", "a_b.1", "_._up", "x" * 120]
     files = {"m.onnx", *(f"m.onnx.{label}.data" for label in labels)}
     assert {path.name for path in tmp_path.iterdir()} == files

@@ -18,7 +18,7 @@ import onnx
 import pytest
 
 import onnxgraph
-from support import LIBRARY, MODELS, ROOT, assert_same_outputs, run, run_failing
+from support import LIBRARY, MODELS, ROOT, assert_same_outputs, posix_only, run, run_failing
 
 PYTHON = ROOT / "lib" / "python"
 
@@ -125,6 +125,7 @@ def test_an_error_in_the_progress_callback_cancels(large, tmp_path):
 
 
 @pytest.mark.parametrize("call", ["infer", "match", "load"])
+@posix_only
 def test_a_signal_stops_a_long_call_and_changes_nothing(call, large, tmp_path):
     model = onnxgraph.Model(opset=17)
     value = model.graph.add_input("x", "float32", [2]).name

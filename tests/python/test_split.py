@@ -46,7 +46,7 @@ def received(parts):
 @pytest.mark.parametrize("path", [BERT, SHIFTVIT, DYNAMO])
 def test_parts_of_an_export_take_no_more_than_it(tmp_path, path, count):
     parts = split(path, tmp_path, "--parts", count)
-    assert [part["file"] for part in parts] == [f"{tmp_path}/p.{i}.onnx" for i in range(count)]
+    assert [part["file"] for part in parts] == [str(tmp_path / f"p.{i}.onnx") for i in range(count)]
     tied = sum(weight["bytes"] for part in parts for weight in part["tied"])
     whole = sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) <= 1.02 * whole + tied
@@ -160,7 +160,7 @@ def test_no_weight_comes_along_for_a_shape(tmp_path, glance, opset, size):
     parts = split(path, tmp_path, "--at", "h") if "MaxPool" not in glance else []
     assert sum("table" in names(checked(part["file"]).graph.initializer) for part in parts) <= 1
     for length in (3, 6):
-        assert_run_in_turn([head, tail], path, {"ids": np.arange(length)[None]})
+        assert_run_in_turn([head, tail], path, {"ids": np.arange(length, dtype="i8")[None]})
 
 
 def test_no_weight_comes_along_for_a_type(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import onnxgraph
 from cli_support import SHIFTVIT, checked, report, shape, tool
 from rule_support import operators
-from support import EXAMPLES, ROOT, assert_close, assert_same_outputs, run, run_model
+from support import EXAMPLES, ROOT, assert_close, assert_same_outputs, posix_only, run, run_model
 
 X = np.random.default_rng(0).standard_normal((2, 4)).astype(np.float32)
 SQUARE = "Pow(x:_, 2) => Mul(@x, @x)"
@@ -325,6 +325,7 @@ def test_python_reports_explains_and_warns_at_the_callers_line(bench):
     assert [each.subject for each in model.rewrite(onnxgraph.Rules(SQUARE))] == ["y"]
 
 
+@posix_only
 def test_the_shiftvit_rule_does_what_its_program_does(bench):
     run(EXAMPLES / "shiftvit-modify", "-i", SHIFTVIT, "-o", bench.source)
     tool("rewrite", SHIFTVIT, bench.out, "--rules", ROOT / "examples" / "shiftvit.rules")

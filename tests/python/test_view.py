@@ -13,7 +13,7 @@ import pytest
 
 import onnxgraph
 from cli_support import BERT, DYNAMO, SHIFTVIT, save, tool
-from support import MODELS
+from support import MODELS, posix_only
 
 
 def data_of(page):
@@ -51,6 +51,7 @@ def test_any_model_gives_valid_data(path):
     assert data_of(onnxgraph.load(path).view().html)["model"]["vertices"]
 
 
+@posix_only
 def test_without_a_name_the_page_goes_to_the_browser(tmp_path):
     browser = tmp_path / "browser"
     browser.write_text('#!/bin/sh\nhead -n 1 "$1"\n')
