@@ -63,6 +63,19 @@ def test_the_json_of_compare_has_every_node():
     assert [each["relative"] for each in found["nodes"]] == [0] * 6
 
 
+@pytest.mark.parametrize("command", [("compare", "c.onnx"), ("calibrate",)])
+@pytest.mark.parametrize(("count", "shown"), [(6, 6), (63, 5)])
+def test_many_random_inputs_are_cut_short(command, count, shown):
+    names = [f"x{index}" for index in range(count)]
+    inputs = ", ".join(f"float[2] {name}" for name in names)
+    build("c.onnx", f"g ({inputs}) => (float[2] y) {{ y = Max({', '.join(names)}) }}")
+    lines = tool(*command, "c.onnx").stdout.splitlines()
+    expected = [f"  {name}: float32[2]" for name in names[:shown]]
+    expected += [f"  and {count - shown} more"] * (shown < count)
+    assert lines[: len(expected) + 1] == ["Random inputs:", *expected]
+    assert not lines[len(expected) + 1].startswith(" ")
+
+
 def test_refused_random_inputs_are_explained():
     text = "g (float[n] x) => (float[3,2] y) { y = Reshape(x, to) }"
     build("c.onnx", text, to=np.array([3, 2], "i8"))

@@ -21,7 +21,7 @@ Exit status: 0 if there is such a list, 1 if there is none, 2 for trouble."""
 
 def _print(result: Calibration, trials: int) -> None:
     if result.random_inputs:
-        print(support.printable(f"Random inputs: {', '.join(result.random_inputs)}"))
+        support.print_random_inputs(result.random_inputs)
         print("Real ones may have other ranges: give them with --inputs.\n")
     if result.kept:
         rows = [

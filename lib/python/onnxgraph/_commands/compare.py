@@ -30,7 +30,7 @@ def _print_parting(pair: NodePair, files: tuple[str, str]) -> None:
 
 def _print(result: Comparison, arguments: argparse.Namespace) -> None:
     if result.random_inputs:
-        print(support.printable(f"Random inputs: {', '.join(result.random_inputs)}"))
+        support.print_random_inputs(result.random_inputs)
     support.print_differences(result, result.failing)
     if result.agrees:
         print(f"The models agree within {result.tolerance:g}.")

@@ -17,6 +17,7 @@ from typing import NoReturn
 
 from .. import Difference, Error, Model, Range, load
 from .._native import Progress
+from .._runtime.feeds import list_inputs
 
 EXIT_TROUBLE = 2
 
@@ -156,6 +157,10 @@ def print_table(rows: Sequence[Sequence[str]], indent: str = "") -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_random_inputs(inputs: Sequence[str]) -> None:
+    print("Random inputs:", *map(printable, list_inputs(inputs)), sep="\n")
 
 
 def print_differences(differences: dict[str, Difference], failing: Sequence[str] = ()) -> None:

@@ -16,6 +16,14 @@ from .results import Inputs
 
 # The size of a free dimension. 1 would hide mistakes, since it broadcasts.
 _FREE_SIZE = 2
+_MOST_LINES = 6
+
+
+def list_inputs(inputs: Sequence[str]) -> list[str]:
+    """A decoder's cache is dozens of inputs, of which the first tell enough."""
+    if len(inputs) > _MOST_LINES:
+        inputs = [*inputs[: _MOST_LINES - 1], f"and {len(inputs) - _MOST_LINES + 1} more"]
+    return [f"  {each}" for each in inputs]
 
 
 class Sample(NamedTuple):
@@ -37,7 +45,7 @@ class Sample(NamedTuple):
         if not self.random:
             return f"ONNX Runtime cannot run {title} on {self.source}: {cause}"
         lines = [f"ONNX Runtime cannot run {title} on these random inputs:"]
-        lines += [f"  {line}" for line in self.describe_random()]
+        lines += list_inputs(self.describe_random())
         lines.append(f"It says: {cause}")
         if self.sizes:
             sizes = ",".join(f"{symbol}={size}" for symbol, size in self.sizes.items())
