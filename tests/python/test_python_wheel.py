@@ -53,12 +53,13 @@ def test_the_wheel_holds_no_stray_file_and_no_other_library(wheel):
     assert [name for name in files if ".so" in name] == ["_onnxgraph/libonnxgraph.so.1"]
 
 
-def test_the_wheel_has_a_notice_for_each_wrap_that_it_holds(wheel):
+def test_the_wheel_has_a_notice_for_all_that_is_linked_in(wheel):
     archive = zipfile.ZipFile(wheel)
     texts = [archive.read(name) for name in archive.namelist() if ".dist-info/licenses/" in name]
     notices = b"".join(texts).decode().lower()
     for name in {folder.name for folder in ROOT.glob("subprojects/packagefiles/*")} - {"cmocka"}:
         assert name in notices
+    assert "mingw-w64" in notices and "winpthreads" in notices
 
 
 def test_the_wheel_carries_the_library_and_the_command(site, tmp_path):
