@@ -81,7 +81,9 @@ int main(int argc, char **argv)
 {
     set_up_streams();
     int status = dispatch(argc, argv);
-    if (fflush(stdout) != 0 || ferror(stdout))
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        obey_closed_pipe();
         fail("cannot write to standard output: %s", strerror(errno));
+    }
     return status;
 }

@@ -95,6 +95,16 @@ def test_standard_streams_are_binary():
     assert tool("copy", BERT, "NUL").stdout == ""
 
 
+def test_a_report_ends_quietly_when_its_reader_leaves():
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run(
+        command(TOOL, "print", BERT), stdout=writer, stderr=subprocess.PIPE, check=False
+    )
+    os.close(writer)
+    assert (result.returncode, result.stderr) == (2, b"")
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16-le", "utf-16-be"])
 def test_text_files_are_read_as_windows_saves_them(encoding, deep):
     mark = "\ufeff" if "16" in encoding else ""
@@ -166,6 +176,18 @@ def test_compare_is_handed_its_arguments_and_gives_its_status(tmp_path):
     lines = result.stdout.splitlines()
     assert ["".join(chr(int(code)) for code in line.split()) for line in lines] == words
     assert result.returncode == 7
+
+
+def test_path_may_have_quotes_and_its_gaps_are_not_the_working_folder(tmp_path):
+    shutil.copy(TOOL, tmp_path / "onnxgraph-compare.exe")
+
+    def finds(path):
+        environment = os.environ | {"WINEPATH": path}
+        result = tool("compare", "--version", check=False, cwd=tmp_path, env=environment)
+        return result.returncode == 0
+
+    assert not finds(r";C:\a;;C:\b;")
+    assert finds(rf'C:\a;"{spelled(tmp_path)}"')
 
 
 def test_the_examples_fix_their_models(tmp_path):

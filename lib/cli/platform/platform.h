@@ -17,6 +17,9 @@ void restore_terminal(void);
 bool is_terminal(FILE *stream);
 /** @return Whether it is a terminal that understands escape sequences. */
 bool is_capable_terminal(FILE *stream);
+/** Call when standard output has failed. Ends without a word if its reader has left, as `head`
+ * does. */
+void obey_closed_pipe(void);
 
 /** While this is on, Ctrl-C and its like are only noted, so that a save can clean up. */
 void defer_stops(bool deferred);

@@ -52,6 +52,11 @@ static void note_signal(int number)
 }
 
 /* A signal that the caller ignores, as nohup does, stays ignored. */
+/* SIGPIPE has seen to it. */
+void obey_closed_pipe(void)
+{
+}
+
 void defer_stops(bool deferred)
 {
     static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};

@@ -108,6 +108,15 @@ bool is_capable_terminal(FILE *stream)
     return consoles[stream == stderr].takes_escapes;
 }
 
+/* The C runtime has no EPIPE to tell by, but a pipe fails for no other cause. */
+void obey_closed_pipe(void)
+{
+    if (GetFileType(handle_of(stdout)) != FILE_TYPE_PIPE)
+        return;
+    restore_terminal();
+    _Exit(EXIT_TROUBLE);
+}
+
 void defer_stops(bool deferred)
 {
     are_stops_deferred = deferred;
@@ -264,11 +273,32 @@ static void write_argument(FILE *out, const char *text)
 static wchar_t *find_program(const char *name, const wchar_t *folders)
 {
     wchar_t *wide = ogi_widen(name), *path = NULL;
-    bool can_search = wide != NULL && folders != NULL && *folders != L'\0';
+    bool can_search = wide != NULL && *folders != L'\0';
     DWORD room = can_search ? SearchPathW(folders, wide, L".exe", 0, NULL, NULL) : 0;
     if (room > 0)
         SearchPathW(folders, wide, L".exe", room, path = allocate(room, sizeof *path), NULL);
     free(wide);
+    return path;
+}
+
+/* PATH may have quotes, which SearchPathW() keeps, and gaps, which it reads as the working folder.
+ */
+static wchar_t *find_on_path(const char *name)
+{
+    const wchar_t *given = _wgetenv(L"PATH");
+    if (given == NULL)
+        return NULL;
+    wchar_t *folders = allocate(wcslen(given) + 1, sizeof *folders);
+    size_t length = 0;
+    for (; *given != L'\0'; given++) {
+        bool is_gap = *given == L';' && (length == 0 || folders[length - 1] == L';');
+        if (!is_gap && *given != L'"')
+            folders[length++] = *given;
+    }
+    if (length > 0 && folders[length - 1] == L';')
+        folders[length - 1] = L'\0';
+    wchar_t *path = find_program(name, folders);
+    free(folders);
     return path;
 }
 
@@ -317,7 +347,7 @@ int become_program(const char *name, const char *own_path, char **argv)
     *(separator != NULL ? separator + 1 : folder) = L'\0';
     wchar_t *program = find_program(name, folder);
     if (program == NULL)
-        program = find_program(name, _wgetenv(L"PATH"));
+        program = find_on_path(name);
     argv[0] = program != NULL ? require_memory(ogi_narrow(program)) : (char *)name;
 
     HANDLE process;
@@ -343,7 +373,7 @@ int start_program(const char *program, const char *path)
     }
     HANDLE process;
     char *arguments[] = {(char *)program, (char *)path, NULL};
-    int error = launch(find_program(program, _wgetenv(L"PATH")), arguments, &process);
+    int error = launch(find_on_path(program), arguments, &process);
     if (error == 0)
         CloseHandle(process);
     return error;
