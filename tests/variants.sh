@@ -80,9 +80,11 @@ test_variant() {
         ;;
     macos)
         prepare_macos
+        # Zig leaves a file in the working folder when Meson tries it out.
+        cd build-macos-root
         for family in aarch64 x86_64; do
-            build "$folder-$family" "${on_wraps[@]}" "${options[@]}" -Doptimization=0 \
-                -Ddebug=false --cross-file "build-macos-root/$family.ini"
+            build "../$folder-$family" "../${on_wraps[0]}" "${on_wraps[@]:1}" "${options[@]}" \
+                -Doptimization=0 -Ddebug=false --cross-file "$family.ini"
         done
         return
         ;;

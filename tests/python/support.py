@@ -30,7 +30,7 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="the test itself
 def run(*command, check=True, text=True, timeout=300, **options):
     """Run a program and capture its output. It must not crash and, with `check`, must succeed."""
     words = [str(word) for word in command]
-    if sys.platform == "win32" and words[0] == "dot" and not shutil.which("dot"):
+    if sys.platform == "win32" and words[0] in ("dot", "gvpr") and not shutil.which("dot"):
         pytest.skip("the rest needs Graphviz")
     result = subprocess.run(
         words, capture_output=True, text=text, timeout=timeout, check=False, **options
