@@ -43,8 +43,8 @@ enum {
     OG_MEND_OUTPUTS = 2,
     /** Give a type and a rank to each output that lacks one and does not come from a file. */
     OG_MEND_NEW_OUTPUTS = 4,
-    /** As OG_MEND_OUTPUTS, for those outputs alone that are stale. */
-    OG_MEND_STALE_OUTPUTS = 8
+    /** As OG_MEND_OUTPUTS, for those outputs alone that inference contradicts. */
+    OG_MEND_WRONG_OUTPUTS = 8
 };
 
 /**

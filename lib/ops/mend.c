@@ -190,7 +190,7 @@ static og_status mend_outputs(struct mending *job, og_graph *graph)
 {
     FOR_EACH (og_type, output, graph->declarations[OG_OUTPUT].first) {
         const struct ogi_fact *fact = ogi_facts_get(job->facts, graph, og_type_name(output));
-        if (job->flags & OG_MEND_OUTPUTS || judge(job, fact, output) == STALE)
+        if (job->flags & OG_MEND_OUTPUTS || !ogi_fact_refine(job->facts, fact, output))
             TRY(restate(job, fact, output, STALE));
     }
     return ogi_facts_status(job->facts);
@@ -216,7 +216,7 @@ static og_status find_inner_declaration(og_graph *graph, void *found)
 
 static og_status mend_stale(struct mending *job, og_model *model)
 {
-    bool has_inner = false, has_outputs = job->flags & (OG_MEND_OUTPUTS | OG_MEND_STALE_OUTPUTS);
+    bool has_inner = false, has_outputs = job->flags & (OG_MEND_OUTPUTS | OG_MEND_WRONG_OUTPUTS);
     if (job->flags & OG_MEND_INNER)
         TRY(ogi_walk_model(model, find_inner_declaration, &has_inner));
     if (!has_inner && !has_outputs)
@@ -280,7 +280,7 @@ static og_status type_new_outputs(struct mending *job, og_model *model, og_note_
 static og_status mend_model(struct mending *job, og_model *model, og_note_fn note, void *context)
 {
     if (job->flags &
-        ~(uint32_t)(OG_MEND_INNER | OG_MEND_OUTPUTS | OG_MEND_NEW_OUTPUTS | OG_MEND_STALE_OUTPUTS))
+        ~(uint32_t)(OG_MEND_INNER | OG_MEND_OUTPUTS | OG_MEND_NEW_OUTPUTS | OG_MEND_WRONG_OUTPUTS))
         return ogi_fail(OG_ERROR_ARGUMENT, "og_model_mend_declarations: unknown flags");
     TRY(mend_stale(job, model));
     return job->flags & OG_MEND_NEW_OUTPUTS ? type_new_outputs(job, model, note, context) : OG_OK;

@@ -75,7 +75,9 @@ static bool compose(struct ogi_lattice *outer, const struct ogi_lattice *inner)
         if (k == inner->rank)
             continue;
         OGI_KNOWN(steps[k] > 0);
-        int64_t hop = outer->strides[axis] / steps[k], lap = inner->dims[k] / llabs(hop);
+        int64_t hop = outer->strides[axis] / steps[k];
+        OGI_KNOWN(hop != 0);
+        int64_t lap = inner->dims[k] / llabs(hop);
         if (outer->strides[axis] % steps[k])
             return false;
         /* An axis that runs on past the inner one's end is two, of which the outer comes next. */

@@ -252,7 +252,7 @@ og_status ogi_conclude_conversion(struct ogi_conversion *conversion)
         return fail_with_refusals(conversion);
     /* Versions of an operator may disagree on a size, such as that of a pool that rounds up. */
     if (conversion->findings.count)
-        TRY(og_model_mend_declarations(run->model, OG_MEND_INNER | OG_MEND_STALE_OUTPUTS, NULL,
+        TRY(og_model_mend_declarations(run->model, OG_MEND_INNER | OG_MEND_WRONG_OUTPUTS, NULL,
                                        NULL));
     run->rewrites += conversion->findings.count;
     for (size_t i = 0; run->options.report && i < conversion->findings.count; i++) {
