@@ -157,6 +157,9 @@ typedef struct og_pass_options {
     /** Hears each note. @since 1.1 */
     og_note_fn note;
     void *note_context;
+    /** The most threads that read through a weight, as in og_save_options. Default: 1. @since 1.1
+     */
+    int64_t threads;
 } og_pass_options;
 
 /**

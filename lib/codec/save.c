@@ -1,5 +1,6 @@
 /* The public ways to save. Sorting and moving weights are edits that each save undoes at its end.
  */
+#include "base/threads.h"
 #include "codec/publish.h"
 #include "edit/damage.h"
 
@@ -34,12 +35,9 @@ static og_status begin_save(struct save *save, og_model *model, const og_save_op
     if (options->data_threshold == 0)
         options->data_threshold = DEFAULT_THRESHOLD;
     save->layout = (struct ogi_layout){.model = model, .options = options};
-    if (options->threads < OG_THREADS_ALL)
-        return ogi_fail(OG_ERROR_ARGUMENT, "the number of threads to save with is negative");
-    uint64_t threads = options->threads < 0 ? ogi_core_count() : (uint64_t)options->threads;
-    save->progress = (struct ogi_progress){
-        options->progress, options->progress_context,
-        .threads = threads > OGI_MOST_THREADS ? OGI_MOST_THREADS : (size_t)threads + !threads};
+    TRY(ogi_settle_threads(&options->threads));
+    save->progress = (struct ogi_progress){options->progress, options->progress_context,
+                                           .threads = (size_t)options->threads};
     save->staged = NULL;
     save->mark = ogi_edit_begin(model);
     return OG_OK;

@@ -1,6 +1,7 @@
 /* The options of a run: checked against what the passes declare, and kept by name. */
 #include "rewrite/runner.h"
 
+#include "base/threads.h"
 #include "ir/element.h"
 #include "rewrite/scanner.h"
 
@@ -199,6 +200,7 @@ og_status ogi_read_pass_options(struct ogi_run *run, const og_pass_options *give
         return ogi_fail(OG_ERROR_ARGUMENT, "unknown flags 0x%x", (unsigned)options->flags);
     if (!options->max_growth)
         options->max_growth = DEFAULT_MAX_GROWTH;
+    TRY(ogi_settle_threads(&options->threads));
     TRY(read_members(run, options));
     TRY(require_names(options->settings, options->setting_count, "settings"));
     for (size_t i = 0; i < options->setting_count; i++)

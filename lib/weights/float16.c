@@ -1,5 +1,6 @@
 #include "weights/float16.h"
 
+#include "base/system.h"
 #include "weights/kernels.h"
 #include "weights/scan.h"
 #include "weights/transform.h"
@@ -7,6 +8,11 @@
 #include <onnxgraph/tensor.h>
 
 #include <string.h>
+
+enum {
+    SHARED_PIECE = 128 << 10,
+    BYTES_FOR_A_THREAD = 1 << 20
+};
 
 struct narrowing {
     struct ogi_transform transform;
@@ -61,12 +67,62 @@ static float as_float(int32_t bits)
     return number;
 }
 
-og_status ogi_tensor_extent(const og_tensor *tensor, struct ogi_extent *extent)
+/* The threads take pieces as they come, so that one which starts late holds up none. */
+struct shared_scan {
+    const struct ogi_payload *payload;
+    uint64_t next;
+    struct ogi_extremes seen;
+    bool has_failed;
+};
+
+static void scan_pieces(void *context, struct ogi_crew *crew, size_t index)
+{
+    (void)index;
+    struct shared_scan *scan = context;
+    struct ogi_extremes seen = {.smallest = OGI_INFINITY_BITS};
+    float *piece = ogi_malloc(SHARED_PIECE, 1);
+    bool has_failed = !piece;
+    while (!has_failed) {
+        ogi_crew_lock(crew);
+        uint64_t start = scan->next, left = scan->payload->size - start;
+        size_t size = left < SHARED_PIECE ? (size_t)left : SHARED_PIECE;
+        scan->next += size;
+        ogi_crew_unlock(crew);
+        if (!size)
+            break;
+        has_failed = ogi_read_payload(scan->payload, NULL, start, piece, size) != OG_OK;
+        if (!has_failed)
+            extend(&seen, piece, size);
+    }
+    free(piece);
+    const float ends[] = {as_float(seen.largest), as_float(seen.smallest), -as_float(seen.lowest)};
+    ogi_crew_lock(crew);
+    extend(&scan->seen, ends, sizeof ends);
+    scan->has_failed |= has_failed;
+    ogi_crew_unlock(crew);
+}
+
+static og_status find_extremes(const struct ogi_payload *payload, size_t threads,
+                               struct ogi_extremes *seen)
+{
+    uint64_t useful = payload->tiling.pitch ? 1 : payload->size / BYTES_FOR_A_THREAD;
+    if (threads > 1 && useful > 1) {
+        struct shared_scan scan = {payload, .seen = *seen};
+        ogi_run_threads(useful < threads ? (size_t)useful : threads, scan_pieces, &scan);
+        *seen = scan.seen;
+        if (!scan.has_failed)
+            return OG_OK;
+    }
+    /* After a failure too, whose message is another thread's. */
+    return ogi_scan_unordered(payload, extend, seen);
+}
+
+og_status ogi_tensor_extent(const og_tensor *tensor, size_t threads, struct ogi_extent *extent)
 {
     TRY(og_tensor_check(tensor));
     struct ogi_payload *payload = ogi_tensor_payload(tensor);
     struct ogi_extremes seen = {.smallest = OGI_INFINITY_BITS};
-    og_status status = payload ? ogi_scan_unordered(payload, extend, &seen) : ogi_last_failure();
+    og_status status = payload ? find_extremes(payload, threads, &seen) : ogi_last_failure();
     ogi_payload_release(payload);
     *extent = (struct ogi_extent){
         as_float(seen.largest), seen.largest ? as_float(seen.smallest) : 0, -as_float(seen.lowest)};

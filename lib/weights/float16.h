@@ -11,8 +11,8 @@ struct ogi_extent {
     float lowest;   /* with its sign, or zero if none is negative */
 };
 
-/* Reads all of a float32 tensor. */
-og_status ogi_tensor_extent(const og_tensor *tensor, struct ogi_extent *extent);
+/* Reads all of a float32 tensor, on at most so many threads. */
+og_status ogi_tensor_extent(const og_tensor *tensor, size_t threads, struct ogi_extent *extent);
 
 /* The largest finite number of OG_FLOAT16 or OG_BFLOAT16. */
 static inline float ogi_largest_half(og_dtype dtype)

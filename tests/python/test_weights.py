@@ -98,3 +98,16 @@ def test_the_bytes_do_not_depend_on_threads(tmp_path):
     assert "from 1 up" in tool("copy", source, source, "--threads", 0, status=2).stderr
     with pytest.raises(onnxgraph.ArgumentError, match="at least one"):
         folded(source, threads=0)
+
+
+@pytest.mark.parametrize("place", [0, 700_001, -1])
+def test_threads_find_the_one_weight_that_float16_cannot_hold(tmp_path, place):
+    weight = np.ones((1024, 1024), np.float32)
+    weight.flat[place] = -1e5
+    text = "g (float[1,1024] x) => (float[1,1024] y) { t = Tanh(x)  y = MatMul(t, w) }"
+    source = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}')
+    source.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    onnx.save(source, tmp_path / "in.onnx")
+    model = onnxgraph.load(tmp_path / "in.onnx")
+    model.run_passes(["to-float16"], threads=4)
+    assert model.graph.initializers["w"].dtype == np.float32

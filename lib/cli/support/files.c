@@ -44,6 +44,11 @@ og_model *open_model(const char *path)
 
 static int64_t save_threads = OG_THREADS_ALL;
 
+int64_t allowed_threads(void)
+{
+    return save_threads;
+}
+
 void read_threads_option(const struct invocation *call)
 {
     const char *text = option_argument(call, "threads");

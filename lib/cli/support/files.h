@@ -23,7 +23,9 @@ void save_split(og_split *split, const char *path);
 FILE *report_stream(const char *output_path);
 
 struct invocation;
-/** Have later saves keep to --threads. */
+/** @return What --threads gives, or OG_THREADS_ALL. */
+int64_t allowed_threads(void);
+/** Have later runs and saves keep to --threads. */
 void read_threads_option(const struct invocation *call);
 
 #endif

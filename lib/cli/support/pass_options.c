@@ -83,7 +83,7 @@ struct option_list list_options(const struct command *command)
             add_options_of(&list, command, og_pass_at(i));
     }
     static const struct command_option threads = {"threads", "N",
-                                                  "Save on N threads (default: one a core)"};
+                                                  "Work on N threads (default: one a core)"};
     if (strstr(command->operands, "OUT") != NULL)
         APPEND(list.items, list.count, threads);
     return list;

@@ -97,6 +97,7 @@ void begin_run(struct run *run, og_model *model, const struct invocation *call)
         .report_context = run,
         .progress = show_progress,
         .progress_context = &run->bar,
+        .threads = allowed_threads(),
     };
 }
 

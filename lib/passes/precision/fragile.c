@@ -58,13 +58,14 @@ static bool meets_data(const struct trial *trial)
 
 /* Constants */
 
-og_status ogi_measure_constant(struct ogi_magnitude *magnitude, const og_tensor *tensor)
+og_status ogi_measure_constant(struct ogi_magnitude *magnitude, const og_tensor *tensor,
+                               size_t threads)
 {
     *magnitude = (struct ogi_magnitude){.is_fixed = true};
     if (og_tensor_dtype(tensor) != OG_FLOAT)
         return OG_OK;
     magnitude->count = og_tensor_count(tensor);
-    return ogi_tensor_extent(tensor, &magnitude->extent);
+    return ogi_tensor_extent(tensor, threads, &magnitude->extent);
 }
 
 bool ogi_may_not_fit(struct ogi_extent extent, og_dtype dtype)

@@ -49,7 +49,8 @@ struct ogi_verdict {
 };
 
 /* Reads all of the tensor, if that is float32. */
-og_status ogi_measure_constant(struct ogi_magnitude *magnitude, const og_tensor *tensor);
+og_status ogi_measure_constant(struct ogi_magnitude *magnitude, const og_tensor *tensor,
+                               size_t threads);
 /* `inputs` has an entry for each input, NULL unless it is float32. */
 struct ogi_verdict ogi_judge_node(const struct ogi_judge *judge, const og_node *node,
                                   const struct ogi_magnitude *const *inputs);

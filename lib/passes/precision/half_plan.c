@@ -52,7 +52,7 @@ static og_status note_constant(const struct ogi_half_planner *planner, planned_v
     value->constant = tensor;
     value->made = OGI_EITHER;
     value->is_bookkeeping = og_tensor_count(tensor) <= OGI_MAX_FOLLOWED;
-    TRY(ogi_measure_constant(&value->magnitude, tensor));
+    TRY(ogi_measure_constant(&value->magnitude, tensor, (size_t)planner->run->options.threads));
     /* It must be clamped as a constant, if at all: a Cast would make it infinite. */
     if (value->magnitude.extent.largest > ogi_largest_half(planner->plan->dtype))
         value->is_bookkeeping = false;

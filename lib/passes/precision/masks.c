@@ -145,7 +145,7 @@ static og_status soften_fill(struct softening *softening, og_node *node)
     struct ogi_extent extent;
     if (og_tensor_dtype(fill) != OG_FLOAT || !leads_to_softmax(softening, node))
         return OG_OK;
-    TRY(ogi_tensor_extent(fill, &extent));
+    TRY(ogi_tensor_extent(fill, 1, &extent));
     if (!is_mask(node, 0, extent))
         return OG_OK;
     struct ogi_array array = {0};
@@ -194,7 +194,7 @@ static og_status soften_node(struct softening *softening, og_node *node)
         const og_tensor *constant = og_node_constant(node, port);
         struct ogi_extent extent = {0};
         if (og_tensor_dtype(constant) == OG_FLOAT && !og_tensor_is_sparse(constant))
-            TRY(ogi_tensor_extent(constant, &extent));
+            TRY(ogi_tensor_extent(constant, 1, &extent));
         if (constant ? is_mask(node, port, extent) : is_given_mask(softening, node, port))
             TRY(read_twin(softening, node, port));
     }

@@ -95,7 +95,7 @@ const struct ogi_magnitude *ogi_setting_of(const struct ogi_half_scope *scope, c
 static og_status measure_attr(struct ogi_magnitude *magnitude, const og_attr *attr)
 {
     if (og_attr_get_kind(attr) == OG_ATTR_TENSOR)
-        return ogi_measure_constant(magnitude, og_attr_tensor(attr, 0));
+        return ogi_measure_constant(magnitude, og_attr_tensor(attr, 0), 1);
     size_t count = 0;
     const float *numbers = og_attr_floats(attr, &count);
     *magnitude = (struct ogi_magnitude){.is_fixed = true, .count = count};

@@ -164,7 +164,7 @@ static og_status inherit(const struct ogi_half_scope *scope, og_node *node,
 {
     const og_tensor *fill = og_attr_tensor(og_node_get_attr(node, "value"), 0);
     if (og_node_is(node, "ConstantOfShape") && fill && has_literal(node, "value"))
-        return ogi_measure_constant(result, fill);
+        return ogi_measure_constant(result, fill, 1);
     bool has_no_data =
         og_node_is(node, "ConstantOfShape") || ogi_node_has_trait(node, OGI_IGNORES_DATA);
     size_t count = og_node_is(node, "CastLike") ? 1 : og_node_input_count(node), floats = 0;

@@ -26,6 +26,7 @@ from ._native import (
     progress_options,
     save_options,
     take_list,
+    thread_count,
 )
 
 if TYPE_CHECKING:
@@ -258,6 +259,7 @@ class Model(Handle):
         dry_run: bool = False,
         max_growth: int = 1024,
         keep_op_types: Iterable[str] = (),
+        threads: int | None = None,
         progress: Progress | None = None,
         explain: bool = False,
         no_shared_symbols: bool = False,
@@ -268,6 +270,7 @@ class Model(Handle):
         Args:
             names: As `onnxgraph.passes` lists them.
             keep_op_types: Another name for the option `keep_ops`.
+            threads: The most that read through a weight; by default one for each core.
             options: The passes' own, as `Pass.options` lists them: `keep_nodes`, `opset`,
                 `max_kernel` and so on. One whose pass does not run gives a warning.
 
@@ -278,6 +281,7 @@ class Model(Handle):
         with _passes.pass_options(
             report, (), dry_run, max_growth, progress, explain, options, no_shared_symbols
         ) as native:
+            native.threads = thread_count(threads)
             native.keep_op_types, native.keep_op_type_count = _passes.name_list(keep_op_types, kept)
             self._call(lib.og_model_run_passes, *_passes.name_list(names, kept), native, NULL)
         return report

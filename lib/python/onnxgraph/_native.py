@@ -193,10 +193,15 @@ def progress_options(c_type: str, progress: Progress | None) -> Iterator[Pointer
         yield ffi.new(f"{c_type} *", {"size": ffi.sizeof(c_type), "progress": pointer})
 
 
+def thread_count(threads: int | None) -> int:
+    """Return the `threads` member of options; None is one for each core."""
+    if threads is not None and threads < 1:
+        raise _errors.ArgumentError(f"threads is {threads}, but the work needs at least one")
+    return int(lib.OG_THREADS_ALL) if threads is None else threads
+
+
 @contextmanager
 def save_options(progress: Progress | None, threads: int | None) -> Iterator[Pointer]:
-    if threads is not None and threads < 1:
-        raise _errors.ArgumentError(f"threads is {threads}, but a save needs at least one")
     with progress_options("og_save_options", progress) as options:
-        options.threads = lib.OG_THREADS_ALL if threads is None else threads
+        options.threads = thread_count(threads)
         yield options
