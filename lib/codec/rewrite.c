@@ -88,7 +88,7 @@ static void put_item(struct ogi_encoder *encoder, uint32_t number, const struct 
 /* Stops at an item that the file had after `end`, so that interleaved fields keep their order. */
 static void put_items(struct ogi_encoder *encoder, struct ogi_new_field *slot, uint32_t end)
 {
-    for (; slot->items; slot->items = slot->items->next) {
+    for (; slot->items; slot->items = ogi_step_ahead(slot->items)) {
         const struct ogi_element *item = slot->items;
         if (slot->belongs && !slot->belongs(item, slot->key >> 3))
             continue;

@@ -58,7 +58,7 @@ static og_status check_definition(struct ogi_value *value, bool is_existing)
 static og_status check_values(og_graph *graph, bool is_existing, bool *is_sorted)
 {
     *is_sorted = true;
-    FOR_EACH (og_node, node, graph->nodes.first) {
+    FOR_EACH_OF_MANY (og_node, node, graph->nodes.first) {
         struct ogi_needs needs = {0};
         for (struct ogi_value *value; (value = ogi_next_need(node, &needs));) {
             if (!value->producers)
@@ -69,7 +69,7 @@ static og_status check_values(og_graph *graph, bool is_existing, bool *is_sorted
         for (uint32_t i = 0; i < node->port_count[OG_AFTER]; i++)
             TRY(check_definition(node->ports[OG_AFTER][i].value, is_existing));
     }
-    FOR_EACH (struct ogi_mention, initializer, graph->initializers.first)
+    FOR_EACH_OF_MANY (struct ogi_mention, initializer, graph->initializers.first)
         TRY(check_definition(initializer->value, is_existing));
     FOR_EACH (struct ogi_mention, input, graph->declarations[OG_INPUT].first)
         TRY(check_definition(input->value, is_existing));

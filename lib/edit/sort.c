@@ -69,7 +69,7 @@ static og_status walk_graph(og_graph *graph, struct walk walk, bool reorder)
     walk.placed = ogi_new_mark(graph->model);
     walk.order = ogi_malloc(graph->nodes.count, sizeof(og_node *));
     og_status status = walk.order ? OG_OK : OG_ERROR_MEMORY;
-    FOR_EACH (og_node, node, graph->nodes.first)
+    FOR_EACH_OF_MANY (og_node, node, graph->nodes.first)
         if (status == OG_OK && node->mark != walk.placed)
             status = place_with_producers(&walk, node);
     free(walk.stack.items);

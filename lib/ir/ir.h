@@ -108,6 +108,25 @@ struct ogi_list {
          item = (type *)((const struct ogi_element *)item) \
                     ->next) // NOLINT(bugprone-macro-parentheses)
 
+/*
+ * The parser lays elements out in order, each with its names and ports. So a walk over a long list
+ * is quicker if it asks for the memory that lies some steps on, whose address no link gives yet.
+ */
+static inline const struct ogi_element *ogi_step_ahead(const void *item)
+{
+    enum {
+        DISTANCE = 4096,
+        LINE = 64,
+        LINES = 7
+    };
+    for (uintptr_t line = 0; line < LINES; line++)
+        __builtin_prefetch((const void *)((uintptr_t)item + DISTANCE + line * LINE));
+    return ((const struct ogi_element *)item)->next;
+}
+
+#define FOR_EACH_OF_MANY(type, item, first) \
+    for (type *item = (type *)(first); item; item = (type *)ogi_step_ahead(item))
+
 /* A node's use of a value. While the node is in its graph, the port is in the value's list. */
 struct ogi_port {
     struct ogi_value *value; /* NULL if omitted */

@@ -74,7 +74,7 @@ og_status ogi_index_labels(og_graph *graph)
         og_node *nodes[BATCH];
         uint32_t hashes[BATCH];
         size_t count = 0;
-        for (; next && count < BATCH; next = next->next) {
+        for (; next && count < BATCH; next = (struct ogi_element *)ogi_step_ahead(next)) {
             nodes[count] = (og_node *)next;
             if (!nodes[count]->label)
                 continue;

@@ -78,7 +78,7 @@ static void settle_order(void *data, bool undone)
 static og_status remember_order(struct old_order *old)
 {
     bool is_even = true;
-    FOR_EACH (og_node, node, old->graph->nodes.first) {
+    FOR_EACH_OF_MANY (og_node, node, old->graph->nodes.first) {
         old->nodes[old->count++] = node;
         is_even &= node->order == old->count * STRIDE;
     }

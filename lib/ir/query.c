@@ -34,7 +34,7 @@ og_node **og_graph_get_nodes(og_graph *graph, const char *op_type, size_t *count
     const char *wanted = op_type ? known_operator(graph->model, op_type) : NULL;
     VECTOR(og_node *) list = {0};
     og_status status = VECTOR_RESERVE(list, op_type ? 1 : graph->nodes.count + 1);
-    FOR_EACH (og_node, node, graph->nodes.first)
+    FOR_EACH_OF_MANY (og_node, node, graph->nodes.first)
         if (status == OG_OK && (!op_type || node->op_type == wanted))
             status = VECTOR_PUSH(list, node);
     if (status != OG_OK || VECTOR_PUSH(list, NULL) != OG_OK) {

@@ -15,6 +15,7 @@ import onnxruntime
 from generated_models import derived_weight, heavy_weights
 from harness import (
     Command,
+    Result,
     compare,
     format_bytes,
     format_ratio,
@@ -113,6 +114,7 @@ WORKS = {
         FOLDING,
     ),
 }
+COPIES: dict[Path, Result] = {}  # the quickest so far
 
 
 def output_of(model: Path) -> np.ndarray:
@@ -135,11 +137,13 @@ def row(work: Work, build: Path, target: Path, alone: bool) -> list[str]:
     cores = len(os.sched_getaffinity(0))
     commands = {"cp": ["cp", source, target], "one": ours(1), "all": ours(cores)}
     copy, one, every = compare(commands, repeats=11, outputs=[target]).values()
+    # Beside a command that writes little, cp may wait for memory that a virtual machine gave back.
+    copy = COPIES[source] = min(copy, COPIES.get(source, copy), key=lambda result: result.seconds)
     cells = [work.title, format_seconds(copy.seconds)]
     cells += [format_ratio(result.seconds, copy.seconds) for result in (one, every)]
     cells.append(format_bytes(max(one.peak_bytes, every.peak_bytes)))
     if alone or not work.peers:
-        return cells
+        return cells if alone else [*cells, "", "", ""]
     if work.tolerance is not None:
         run_once(ours(cores))
         expected = output_of(source)
