@@ -1,5 +1,6 @@
 #include "codec/parcels.h"
 
+#include "base/counts.h"
 #include "weights/scan.h"
 
 enum {
@@ -9,11 +10,6 @@ enum {
     LONGEST_CLONE = 256 << 20 /* a cancel waits for at most this much */
 };
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool is_tiled(const struct ogi_segment *segment)
 {
     return !segment->file && segment->payload && segment->payload->tiling.pitch;
@@ -21,8 +17,8 @@ static bool is_tiled(const struct ogi_segment *segment)
 
 static size_t tile_size_for(const struct ogi_cutter *cutter, const struct ogi_payload *payload)
 {
-    uint64_t band = least(payload->tiling.pitch, cutter->tile_size) * payload->tiling.rows;
-    return (size_t)least(band > RUN_SIZE ? band : RUN_SIZE, cutter->tile_size);
+    uint64_t band = ogi_least(payload->tiling.pitch, cutter->tile_size) * payload->tiling.rows;
+    return (size_t)ogi_least(band > RUN_SIZE ? band : RUN_SIZE, cutter->tile_size);
 }
 
 size_t ogi_largest_parcel(const struct ogi_cutter *cutter)
@@ -33,7 +29,7 @@ size_t ogi_largest_parcel(const struct ogi_cutter *cutter)
         if (is_tiled(segment) && tile_size_for(cutter, segment->payload) > largest)
             largest = tile_size_for(cutter, segment->payload);
     }
-    return (size_t)least(largest, cutter->plan->size);
+    return (size_t)ogi_least(largest, cutter->plan->size);
 }
 
 static const struct ogi_segment *segment_at(const struct ogi_plan *plan,
@@ -106,11 +102,11 @@ bool ogi_next_parcel(struct ogi_cutter *cutter, struct ogi_parcel *parcel)
         if (rest.copied == 0 && rest.shared) {
             if (place->position == parcel->patch.start) {
                 parcel->kind = OGI_PARCEL_SHARED;
-                move_on(plan, place, least(rest.shared, LONGEST_CLONE));
+                move_on(plan, place, ogi_least(rest.shared, LONGEST_CLONE));
             }
             break;
         }
-        move_on(plan, place, least(rest.copied, end - place->position));
+        move_on(plan, place, ogi_least(rest.copied, end - place->position));
     }
     parcel->patch.length = (size_t)(place->position - parcel->patch.start);
     return true;
@@ -127,7 +123,7 @@ og_status ogi_pack_parcel(struct ogi_packer *packer, const struct ogi_plan *plan
     }
     for (size_t done = 0, size; done < parcel->patch.length; done += size) {
         const struct ogi_segment *segment = segment_at(plan, &place);
-        size = (size_t)least(segment->length - place.skip, parcel->patch.length - done);
+        size = (size_t)ogi_least(segment->length - place.skip, parcel->patch.length - done);
         if (segment->file)
             TRY(ogi_reader_copy(&packer->reader, segment->file, segment->offset + place.skip,
                                 bytes + done, size));

@@ -7,8 +7,6 @@
 
 #include <onnxgraph/tensor.h>
 
-#include <string.h>
-
 enum {
     SHARED_PIECE = 128 << 10,
     BYTES_FOR_A_THREAD = 1 << 20
@@ -60,13 +58,6 @@ static og_status extend(void *seen, const void *bytes, size_t size)
     return OG_OK;
 }
 
-static float as_float(int32_t bits)
-{
-    float number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-}
-
 /* The threads take pieces as they come, so that one which starts late holds up none. */
 struct shared_scan {
     const struct ogi_payload *payload;
@@ -95,7 +86,8 @@ static void scan_pieces(void *context, struct ogi_crew *crew, size_t index)
             extend(&seen, piece, size);
     }
     free(piece);
-    const float ends[] = {as_float(seen.largest), as_float(seen.smallest), -as_float(seen.lowest)};
+    const float ends[] = {ogi_float_of_bits(seen.largest), ogi_float_of_bits(seen.smallest),
+                          -ogi_float_of_bits(seen.lowest)};
     ogi_crew_lock(crew);
     extend(&scan->seen, ends, sizeof ends);
     scan->has_failed |= has_failed;
@@ -124,7 +116,8 @@ og_status ogi_tensor_extent(const og_tensor *tensor, size_t threads, struct ogi_
     struct ogi_extremes seen = {.smallest = OGI_INFINITY_BITS};
     og_status status = payload ? find_extremes(payload, threads, &seen) : ogi_last_failure();
     ogi_payload_release(payload);
-    *extent = (struct ogi_extent){
-        as_float(seen.largest), seen.largest ? as_float(seen.smallest) : 0, -as_float(seen.lowest)};
+    *extent = (struct ogi_extent){ogi_float_of_bits(seen.largest),
+                                  seen.largest ? ogi_float_of_bits(seen.smallest) : 0,
+                                  -ogi_float_of_bits(seen.lowest)};
     return status;
 }

@@ -7,6 +7,15 @@
 
 #include <onnxgraph/common.h>
 
+#include <string.h>
+
+static inline float ogi_float_of_bits(uint32_t bits)
+{
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
 /* Element j of row i of `out` is element i of row j of `in`. Pitches are in bytes. */
 struct ogi_transposition {
     char *out;

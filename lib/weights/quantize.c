@@ -4,6 +4,7 @@
  */
 #include "weights/quantize.h"
 
+#include "base/counts.h"
 #include "weights/kernels.h"
 #include "weights/scan.h"
 #include "weights/transform.h"
@@ -27,25 +28,15 @@ struct quantizer {
     uint64_t height, width; /* of a group; one of them is 1 */
 };
 
-static uint64_t least(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t parts_in(uint64_t length, uint64_t part)
-{
-    return (length + part - 1) / part;
-}
-
 static uint64_t band_of(const struct quantizer *quantizer, uint64_t row)
 {
-    return row / quantizer->slab * parts_in(quantizer->slab, quantizer->height) +
+    return row / quantizer->slab * ogi_parts_in(quantizer->slab, quantizer->height) +
            row % quantizer->slab / quantizer->height;
 }
 
 static uint64_t first_row_of(const struct quantizer *quantizer, uint64_t band)
 {
-    uint64_t bands = parts_in(quantizer->slab, quantizer->height);
+    uint64_t bands = ogi_parts_in(quantizer->slab, quantizer->height);
     return band / bands * quantizer->slab + band % bands * quantizer->height;
 }
 
@@ -56,7 +47,7 @@ static struct ogi_rectangle groups_of(const struct quantizer *quantizer, struct 
     uint64_t band = band_of(quantizer, part.row), column = part.column / quantizer->width;
     return (struct ogi_rectangle){
         band, column, (size_t)(band_of(quantizer, part.row + part.rows - 1) + 1 - band),
-        (size_t)(parts_in(part.column + part.columns, quantizer->width) - column)};
+        (size_t)(ogi_parts_in(part.column + part.columns, quantizer->width) - column)};
 }
 
 static struct ogi_rectangle elements_of(const struct quantizer *quantizer,
@@ -65,17 +56,10 @@ static struct ogi_rectangle elements_of(const struct quantizer *quantizer,
     uint64_t row = first_row_of(quantizer, groups.row), column = groups.column * quantizer->width;
     return (struct ogi_rectangle){
         row, column, (size_t)(first_row_of(quantizer, groups.row + groups.rows) - row),
-        (size_t)least(groups.columns * quantizer->width, quantizer->columns - column)};
+        (size_t)ogi_least(groups.columns * quantizer->width, quantizer->columns - column)};
 }
 
 /* Grids */
-
-static float as_float(uint32_t bits)
-{
-    float number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-}
 
 /* Away from zero, so that the grid still reaches all its numbers. */
 static float storable(float scale, og_dtype dtype)
@@ -166,7 +150,7 @@ static void bound_tile(struct workspace *space)
         struct ogi_bounds bounds = {space->bounds.highest + at + skipped,
                                     space->bounds.lowest + at + skipped};
         ogi_kernels()->bound(bounds, space->singles + row * tile.columns, tile.columns,
-                             (size_t)least(quantizer->width, tile.columns));
+                             (size_t)ogi_least(quantizer->width, tile.columns));
     }
 }
 
@@ -175,8 +159,8 @@ static void finish_groups(const struct workspace *space, char *out, size_t out_p
     for (size_t row = 0, at = 0; row < space->groups.rows; row++) {
         for (size_t column = 0; column < space->groups.columns; column++, at++) {
             struct ogi_grid grid =
-                grid_between(space->quantizer, as_float(space->bounds.lowest[at]),
-                             as_float((uint32_t)space->bounds.highest[at]));
+                grid_between(space->quantizer, ogi_float_of_bits(space->bounds.lowest[at]),
+                             ogi_float_of_bits((uint32_t)space->bounds.highest[at]));
             memcpy(out + row * out_pitch + column * sizeof grid, &grid, sizeof grid);
         }
     }
@@ -188,18 +172,18 @@ static og_status bound_elements(struct workspace *space, struct ogi_rectangle al
 {
     const struct quantizer *quantizer = space->quantizer;
     const struct ogi_tiling *tiling = &quantizer->transform.sources[0].payload->tiling;
-    size_t fewest_rows = tiling->pitch ? (size_t)least(tiling->rows, all.rows) : 1;
-    size_t widest = (size_t)least(TILE_ELEMENTS / fewest_rows, all.columns);
+    size_t fewest_rows = tiling->pitch ? (size_t)ogi_least(tiling->rows, all.rows) : 1;
+    size_t widest = (size_t)ogi_least(TILE_ELEMENTS / fewest_rows, all.columns);
     struct ogi_rectangle tile = {.row = all.row};
     for (; tile.row < all.row + all.rows; tile.row += tile.rows) {
-        tile.rows = (size_t)least(TILE_ELEMENTS / widest, all.row + all.rows - tile.row);
+        tile.rows = (size_t)ogi_least(TILE_ELEMENTS / widest, all.row + all.rows - tile.row);
         for (size_t done = 0; done < all.columns; done += tile.columns) {
             uint64_t rest_of_group = quantizer->width - done % quantizer->width;
             tile.column = all.column + done;
             tile.columns = all.columns - done;
             if (widest < all.columns)
-                tile.columns = (size_t)least(
-                    tile.columns, widest < quantizer->width ? least(widest, rest_of_group)
+                tile.columns = (size_t)ogi_least(
+                    tile.columns, widest < quantizer->width ? ogi_least(widest, rest_of_group)
                                                             : widest - widest % quantizer->width);
             TRY(load_tile(space, tile));
             bound_tile(space);
@@ -213,7 +197,7 @@ static og_status measure(const struct ogi_transform *transform, struct ogi_read_
 {
     struct workspace space = {(const struct quantizer *)transform, .cursor = cursor};
     struct ogi_rectangle all = elements_of(space.quantizer, groups);
-    TRY(open_workspace(&space, (size_t)least((uint64_t)all.rows * all.columns, TILE_ELEMENTS),
+    TRY(open_workspace(&space, (size_t)ogi_least((uint64_t)all.rows * all.columns, TILE_ELEMENTS),
                        groups.rows * groups.columns));
     start_groups(&space, groups);
     og_status status = bound_elements(&space, all);
@@ -228,7 +212,7 @@ static og_status fill_grids(const struct ogi_transform *transform, struct ogi_re
 {
     const struct quantizer *quantizer = (const struct quantizer *)transform;
     return ogi_fill_rectangles(transform, cursor, patch, out,
-                               parts_in(quantizer->columns, quantizer->width), measure);
+                               ogi_parts_in(quantizer->columns, quantizer->width), measure);
 }
 
 /* Rounding */
@@ -242,7 +226,7 @@ static void round_part(const struct workspace *space, struct ogi_rectangle part,
     float lowest = how->is_signed ? -(float)(1U << (how->bits - 1)) : 0;
     struct ogi_levels levels = {lowest, lowest + (float)((1U << how->bits) - 1), how->ties_go_up};
     size_t width = (size_t)quantizer->width;
-    size_t head = (size_t)least((width - part.column % width) % width, part.columns);
+    size_t head = (size_t)ogi_least((width - part.column % width) % width, part.columns);
     uint64_t first_band = band_of(quantizer, part.row);
     const float *in = space->singles + (part.row - space->tile.row) * space->tile.columns +
                       (part.column - space->tile.column);
@@ -261,7 +245,7 @@ static og_status round_on_held_grids(const struct ogi_transform *transform,
 {
     struct workspace space = {(const struct quantizer *)transform, .cursor = cursor};
     const struct ogi_grid *grids = ogi_payload_bytes(transform->sources[1].payload);
-    size_t pitch = (size_t)parts_in(space.quantizer->columns, space.quantizer->width);
+    size_t pitch = (size_t)ogi_parts_in(space.quantizer->columns, space.quantizer->width);
     struct ogi_rectangle groups = groups_of(space.quantizer, part);
     TRY(open_workspace(&space, part.rows * part.columns, 0));
     og_status status = load_tile(&space, part);
@@ -369,7 +353,7 @@ static struct quantizer *new_quantizer(const struct ogi_transform_kind *kind,
     if (!quantizer)
         return NULL;
     uint64_t length = (uint64_t)sources->dims[1], inner = (uint64_t)sources->dims[2];
-    uint64_t block = least((uint64_t)how->block, length);
+    uint64_t block = ogi_least((uint64_t)how->block, length);
     quantizer->how = *how;
     quantizer->dtype = sources->dtype;
     quantizer->columns = inner > 1 ? inner : length;
@@ -394,13 +378,13 @@ static og_status make_grids(struct ogi_array *grids, const struct ogi_array *wei
     struct quantizer *quantizer = new_quantizer(&kind, weight, 1, how);
     if (!quantizer)
         return OG_ERROR_MEMORY;
-    uint32_t bands = (uint32_t)parts_in(rows_together(quantizer), quantizer->height);
+    uint32_t bands = (uint32_t)ogi_parts_in(rows_together(quantizer), quantizer->height);
     if (bands > 1)
         quantizer->transform.payload.tiling = (struct ogi_tiling){
-            parts_in(quantizer->columns, quantizer->width) * sizeof(struct ogi_grid), bands,
+            ogi_parts_in(quantizer->columns, quantizer->width) * sizeof(struct ogi_grid), bands,
             sizeof(struct ogi_grid)};
     int64_t dims[] = {weight->dims[0],
-                      (int64_t)parts_in((uint64_t)weight->dims[1], (uint64_t)how->block),
+                      (int64_t)ogi_parts_in((uint64_t)weight->dims[1], (uint64_t)how->block),
                       weight->dims[2]};
     return ogi_transform_finish(&quantizer->transform, grids, GRID_DTYPE, dims, 3,
                                 how->holds_grids || how->block > OGI_LONGEST_BLOCK);
@@ -416,7 +400,7 @@ static og_status make_levels(struct ogi_array *levels, const struct ogi_array *w
     if (!quantizer)
         return OG_ERROR_MEMORY;
     uint64_t rows = rows_together(quantizer);
-    rows = is_held ? rows : parts_in(rows, quantizer->height) * quantizer->height;
+    rows = is_held ? rows : ogi_parts_in(rows, quantizer->height) * quantizer->height;
     if (rows > 1 && rows * quantizer->columns > TILE_ELEMENTS / 8)
         quantizer->transform.payload.tiling = (struct ogi_tiling){
             quantizer->columns, (uint32_t)rows, is_held ? 1 : (uint32_t)quantizer->width};

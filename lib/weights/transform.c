@@ -1,16 +1,13 @@
 #include "weights/transform.h"
 
+#include "base/counts.h"
+
 #include <string.h>
 
 enum {
     SMALL_SIZE = 4096, /* up to here, keeping the bytes is cheaper than computing them again */
     MAX_DEPTH = 8      /* of transforms made from transforms: reading one recurses */
 };
-
-static size_t at_most(uint64_t count, size_t limit)
-{
-    return count < limit ? (size_t)count : limit;
-}
 
 /* Cutting a read into blocks */
 
@@ -28,13 +25,13 @@ static og_status fill_tiles(const struct ogi_transform *transform, struct ogi_re
     uint64_t top = patch->start / patch->pitch, left = patch->start % patch->pitch;
     struct ogi_patch block = *patch;
     for (size_t row = 0; row < patch->rows; row += block.rows) {
-        block.rows = at_most(tiling->rows - (top + row) % tiling->rows, patch->rows - row);
+        block.rows = ogi_at_most(tiling->rows - (top + row) % tiling->rows, patch->rows - row);
         OGI_KNOWN(block.rows > 0);
         size_t widest = block_elements(transform) / block.rows;
         for (size_t column = 0; column < patch->length; column += block.length) {
             size_t excess = widest > unit ? (size_t)((left + column + widest) % unit) : 0;
             block.start = patch->start + row * patch->pitch + column;
-            block.length = at_most(widest - excess, patch->length - column);
+            block.length = ogi_at_most(widest - excess, patch->length - column);
             TRY(transform->kind->fill(transform, cursor, &block,
                                       out + row * patch->out_pitch + column * transform->width));
         }
@@ -53,8 +50,8 @@ static og_status fill_run(const struct ogi_transform *transform, struct ogi_read
             taken = rows.rows * rows.length;
             TRY(fill_tiles(transform, cursor, &rows, out));
         } else {
-            taken = at_most(length, block_elements(transform));
-            taken = pitch ? at_most(pitch - start % pitch, taken) : taken;
+            taken = ogi_at_most(length, block_elements(transform));
+            taken = pitch ? ogi_at_most(pitch - start % pitch, taken) : taken;
             TRY(transform->kind->fill(transform, cursor,
                                       &(struct ogi_patch){start, taken, .rows = 1}, out));
         }
@@ -71,7 +68,7 @@ static og_status fill_rows(const struct ogi_transform *transform, struct ogi_rea
     struct ogi_patch block = *patch;
     for (size_t row = 0; row < patch->rows; row += block.rows) {
         block.start = patch->start + row * patch->pitch;
-        block.rows = at_most(block_elements(transform) / patch->length, patch->rows - row);
+        block.rows = ogi_at_most(block_elements(transform) / patch->length, patch->rows - row);
         char *into = out + row * patch->out_pitch;
         if (block.rows > 1) {
             TRY(transform->kind->fill(transform, cursor, &block, into));
@@ -104,7 +101,7 @@ og_status ogi_fill_rectangles(const struct ogi_transform *transform, struct ogi_
                    ? fill(transform, cursor, part, out, patch->out_pitch)
                    : ogi_fill_each_row(transform, cursor, patch, out);
     for (size_t left = patch->length; left > 0; part.row += part.rows, part.column = 0) {
-        part.columns = at_most(columns - part.column, left);
+        part.columns = ogi_at_most(columns - part.column, left);
         part.rows = part.columns == columns ? left / part.columns : 1;
         TRY(fill(transform, cursor, part, out, part.columns * transform->width));
         out += part.rows * part.columns * transform->width;
@@ -127,7 +124,7 @@ static og_status read_transform(const struct ogi_payload *payload, struct ogi_re
         if (skip || !length) {
             _Alignas(uint64_t) char element[OGI_WIDEST_ELEMENT];
             TRY(fill_run(transform, cursor, offset / width, 1, element));
-            length = at_most(width - skip, size);
+            length = ogi_at_most(width - skip, size);
             memcpy(out, element + skip, length);
         } else {
             TRY(fill_run(transform, cursor, offset / width, length / width, out));

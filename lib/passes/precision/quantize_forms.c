@@ -1,6 +1,7 @@
 /* The two ways to store a quantized weight: behind DequantizeLinear, or for MatMulNBits. */
 #include "passes/precision/quantize.h"
 
+#include "base/counts.h"
 #include "weights/quantize.h"
 
 enum {
@@ -17,11 +18,6 @@ static int64_t product(const int64_t *dims, size_t from, size_t to)
     for (size_t axis = from; axis < to; axis++)
         count *= dims[axis];
     return count;
-}
-
-static int64_t parts_in(int64_t length, int64_t part)
-{
-    return (length + part - 1) / part;
 }
 
 static struct ogi_quantized_form choose_groups(const struct ogi_weight *weight,
@@ -51,12 +47,12 @@ struct ogi_quantized_form ogi_choose_form(const struct ogi_weight *weight,
 {
     struct ogi_quantized_form form = choose_groups(weight, settings);
     og_dtype dtype = og_tensor_dtype(weight->tensor);
-    form.groups = (uint64_t)(form.dims[0] * parts_in(form.dims[1], form.block) * form.dims[2]);
+    form.groups =
+        (uint64_t)(form.dims[0] * (int64_t)ogi_parts_in(form.dims[1], form.block) * form.dims[2]);
     uint64_t integers = settings->writes_nbits ? form.groups * (uint64_t)form.block
                                                : og_tensor_count(weight->tensor);
     integers += settings->is_symmetric ? 0 : form.groups;
-    form.bytes =
-        parts_in((int64_t)integers, 8 / settings->bits) + ogi_data_size(dtype, form.groups);
+    form.bytes = ogi_parts_in(integers, 8 / settings->bits) + ogi_data_size(dtype, form.groups);
     if (settings->writes_nbits)
         form.opset = BROADCAST_OPSET;
     else
@@ -105,7 +101,7 @@ static void pack_whole(struct job *job, struct ogi_array *array, int64_t row_len
 {
     int64_t length = row_length % 2 ? (int64_t)array->count : row_length;
     if (job->settings->bits == 4)
-        pack(job, array, length, parts_in(length, 2));
+        pack(job, array, length, (int64_t)ogi_parts_in(length, 2));
 }
 
 static void write_dequantize(struct job *job)
@@ -121,7 +117,7 @@ static void write_dequantize(struct job *job)
     if (form->is_by_channel)
         grid_dims[0] = dims[use->channel_axis];
     else
-        grid_dims[use->summed_axis] = parts_in(form->dims[1], form->block);
+        grid_dims[use->summed_axis] = (int64_t)ogi_parts_in(form->dims[1], form->block);
 
     bool is_signed = job->settings->is_symmetric;
     og_dtype dtype = job->settings->bits == 8 ? (is_signed ? OG_INT8 : OG_UINT8)
@@ -211,8 +207,8 @@ static void write_nbits(struct job *job)
     for (size_t i = 0; i < weight->uses.count; i++)
         has_product |= !og_node_is(weight->uses.items[i].node, "Gather");
     int64_t per_byte = 8 / job->settings->bits, channels = job->form.dims[0];
-    int64_t blocks = parts_in(job->form.dims[1], job->form.block);
-    int64_t blob = job->form.block / per_byte, zero_bytes = parts_in(blocks, per_byte);
+    int64_t blocks = (int64_t)ogi_parts_in(job->form.dims[1], job->form.block);
+    int64_t blob = job->form.block / per_byte, zero_bytes = (int64_t)ogi_parts_in(blocks, per_byte);
     pack(job, &arrays->levels, job->form.dims[1], blocks * blob);
     pack(job, &arrays->zero_points, blocks, zero_bytes);
     job->levels = add_as(job, "q", arrays->levels, OG_UINT8,
