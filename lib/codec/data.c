@@ -57,10 +57,15 @@ static const char *location_of(const struct ogi_payload *payload)
     return ((const struct ogi_range *)payload)->file->location;
 }
 
-static const struct ogi_payload_methods INLINE_METHODS = {read_range, check_range, destroy_range,
-                                                          NULL, read_range_patch};
-static const struct ogi_payload_methods EXTERNAL_METHODS = {read_range, check_range, destroy_range,
-                                                            location_of, read_range_patch};
+static bool range_needs_file(const struct ogi_payload *payload, const struct ogi_file_info *info)
+{
+    return ogi_file_is(((const struct ogi_range *)payload)->file, info);
+}
+
+static const struct ogi_payload_methods INLINE_METHODS = {
+    read_range, check_range, destroy_range, NULL, read_range_patch, range_needs_file};
+static const struct ogi_payload_methods EXTERNAL_METHODS = {
+    read_range, check_range, destroy_range, location_of, read_range_patch, range_needs_file};
 
 struct ogi_payload *ogi_range_new(struct ogi_file *file, uint64_t offset, uint64_t size,
                                   bool is_external)
@@ -205,8 +210,10 @@ static og_status read_typed(const struct ogi_payload *payload, struct ogi_read_c
     return status;
 }
 
-static const struct ogi_payload_methods TYPED_METHODS = {
-    .read = read_typed, .check = check_typed, .destroy = destroy_range};
+static const struct ogi_payload_methods TYPED_METHODS = {.read = read_typed,
+                                                         .check = check_typed,
+                                                         .destroy = destroy_range,
+                                                         .needs_file = range_needs_file};
 
 struct ogi_payload *ogi_inline_payload(struct ogi_source *source, const og_tensor *tensor)
 {

@@ -61,6 +61,12 @@ og_status ogi_file_verify(const struct ogi_file *file, int fd);
 /* Whether `now` describes this file as it was when it was opened. */
 bool ogi_file_is_unchanged(const struct ogi_file *file, const struct ogi_file_info *now);
 
+/* Whether its bytes lie in the file on disk that `info` describes. */
+static inline bool ogi_file_is(const struct ogi_file *file, const struct ogi_file_info *info)
+{
+    return !file->memory && !file->problem && ogi_same_file(&file->info, info);
+}
+
 /* Read and verify. The range must lie within `size`. */
 og_status ogi_file_read(const struct ogi_file *file, uint64_t offset, void *buffer, size_t size);
 og_status ogi_file_read_patch(const struct ogi_file *file, const struct ogi_patch *patch,

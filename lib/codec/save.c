@@ -3,6 +3,7 @@
 #include "base/threads.h"
 #include "codec/publish.h"
 #include "edit/damage.h"
+#include "ir/tensor.h"
 
 #include <limits.h>
 
@@ -66,16 +67,23 @@ static og_status prepare(struct save *save, const char *name)
     return status == OG_OK ? OG_OK : ogi_fail_within("cannot save %s", name);
 }
 
+static bool is_read_from(const og_model *model, const struct ogi_file_info *info)
+{
+    for (size_t i = 0; i < model->sources.count; i++)
+        if (ogi_file_is((const struct ogi_file *)model->sources.items[i], info))
+            return true;
+    for (size_t i = 0; i < model->payload_holders.count; i++)
+        if (ogi_payload_needs_file(model->payload_holders.items[i]->payload, info))
+            return true;
+    return false;
+}
+
 static og_status write_through(struct save *save, const char *path,
                                const struct ogi_file_info *info)
 {
     TRY(prepare(save, path));
-    const og_model *model = save->layout.model;
-    for (size_t i = 0; info->kind == OGI_REGULAR && i < model->sources.count; i++) {
-        const struct ogi_file *source = (const struct ogi_file *)model->sources.items[i];
-        if (!source->memory && ogi_same_file(&source->info, info))
-            return ogi_fail(OG_ERROR_IO, "cannot save %s: the model is read from that file", path);
-    }
+    if (info->kind == OGI_REGULAR && is_read_from(save->layout.model, info))
+        return ogi_fail(OG_ERROR_IO, "cannot save %s: the model is read from that file", path);
     int fd;
     int error = ogi_file_open(path, OGI_WRITE_EXISTING, &fd);
     if (error)

@@ -13,6 +13,7 @@
 /* Where a sequential read of varint data stopped. It belongs to the reading model. */
 struct ogi_read_cursor;
 struct ogi_payload;
+struct ogi_file_info;
 
 /* Runs of equal length at equal distances, and the distance at which they are to be put. */
 struct ogi_patch {
@@ -45,6 +46,8 @@ struct ogi_payload_methods {
     /* Quicker than a read for each row. May be NULL. */
     og_status (*read_patch)(const struct ogi_payload *payload, struct ogi_read_cursor *cursor,
                             const struct ogi_patch *patch, char *out);
+    /* Whether reading it reads that file. May be NULL, for never. */
+    bool (*needs_file)(const struct ogi_payload *payload, const struct ogi_file_info *info);
 };
 
 struct ogi_payload {
@@ -60,6 +63,12 @@ static inline bool ogi_stems_from_external(const struct ogi_payload *payload)
 {
     return payload && (payload->stems_from_external ||
                        (payload->methods->location && payload->methods->location(payload)));
+}
+
+static inline bool ogi_payload_needs_file(const struct ogi_payload *payload,
+                                          const struct ogi_file_info *info)
+{
+    return payload && payload->methods->needs_file && payload->methods->needs_file(payload, info);
 }
 
 struct ogi_payload *ogi_payload_retain(struct ogi_payload *payload);

@@ -161,6 +161,16 @@ static og_status check_transform(const struct ogi_payload *payload)
     return OG_OK;
 }
 
+static bool transform_needs_file(const struct ogi_payload *payload,
+                                 const struct ogi_file_info *info)
+{
+    const struct ogi_transform *transform = (const struct ogi_transform *)payload;
+    for (size_t i = 0; i < transform->source_count; i++)
+        if (ogi_payload_needs_file(transform->sources[i].payload, info))
+            return true;
+    return false;
+}
+
 static void destroy_transform(struct ogi_payload *payload)
 {
     struct ogi_transform *transform = (struct ogi_transform *)payload;
@@ -169,8 +179,9 @@ static void destroy_transform(struct ogi_payload *payload)
     free(transform);
 }
 
-static const struct ogi_payload_methods METHODS = {read_transform, check_transform,
-                                                   destroy_transform, NULL, read_transform_patch};
+static const struct ogi_payload_methods METHODS = {read_transform,       check_transform,
+                                                   destroy_transform,    NULL,
+                                                   read_transform_patch, transform_needs_file};
 
 const struct ogi_transform *ogi_as_transform(const struct ogi_payload *payload)
 {

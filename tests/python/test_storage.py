@@ -120,3 +120,16 @@ def test_a_descriptor_path_gets_the_model_alone(tmp_path):
             target = f"/dev/fd/{out.fileno()}"
             tool("copy", tmp_path / "in.onnx", target, pass_fds=[out.fileno()], status=status)
         assert onnx.load(tmp_path / name) == source
+
+
+@pytest.mark.parametrize("command", ["copy", "simplify", "optimize --passes to-float16"])
+def test_a_descriptor_path_does_not_empty_the_data_file(tmp_path, command):
+    text = "g (float[1,1] x) => (float[?,?] y) { t = Transpose(w)  y = Mul(x, t) }"
+    source, data = tmp_path / "in.onnx", tmp_path / "in.data"
+    weight = np.tile(WEIGHT, (16, 16))  # What is derived from a small one is held in memory.
+    onnx.save(model_of(text, w=weight), source, save_as_external_data=True, location=data.name)
+    with data.open("r+b") as out:
+        target = f"/dev/fd/{out.fileno()}"
+        result = tool(*command.split(), source, target, pass_fds=[out.fileno()], status=1)
+    assert data.read_bytes() == weight.tobytes()
+    assert "the model is read from that file" in result.stderr
