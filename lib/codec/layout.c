@@ -184,10 +184,16 @@ static og_status place_external_tensors(struct ogi_layout *layout)
     return status;
 }
 
-static og_status pack_if_large(struct ogi_layout *layout, og_tensor *tensor)
+struct packing {
+    struct ogi_layout *layout;
+    bool is_derived_only;
+};
+
+static og_status pack_if_large(const struct packing *packing, og_tensor *tensor)
 {
+    struct ogi_layout *layout = packing->layout;
     if (tensor->is_sparse || ogi_as_external(tensor->payload) ||
-        (layout->packs_derived_only && !ogi_stems_from_external(tensor->payload)) ||
+        (packing->is_derived_only && !ogi_stems_from_external(tensor->payload)) ||
         og_tensor_size(tensor) < layout->options->data_threshold || ogi_must_stay_inline(tensor))
         return OG_OK;
     struct ogi_payload *data = ogi_tensor_payload(tensor);
@@ -197,15 +203,15 @@ static og_status pack_if_large(struct ogi_layout *layout, og_tensor *tensor)
 }
 
 /* Not sparse tensors, attribute defaults or training graphs: ONNX's loader does not look there. */
-static og_status pack_large_tensors(og_graph *graph, void *layout)
+static og_status pack_large_tensors(og_graph *graph, void *packing)
 {
     FOR_EACH (og_tensor, tensor, graph->initializers.first)
-        TRY(pack_if_large(layout, tensor));
+        TRY(pack_if_large(packing, tensor));
     FOR_EACH (og_node, node, graph->nodes.first)
         FOR_EACH (og_attr, attr, node->attrs)
             if (ogi_attr_item_kind(attr->kind) == OG_ATTR_TENSOR)
                 FOR_EACH (og_tensor, tensor, attr->items)
-                    TRY(pack_if_large(layout, tensor));
+                    TRY(pack_if_large(packing, tensor));
     return OG_OK;
 }
 
@@ -303,10 +309,8 @@ static og_status pack_derived_tensors(struct ogi_layout *layout)
         const struct ogi_payload *payload = layout->model->payload_holders.items[i]->payload;
         has_any = payload && payload->stems_from_external;
     }
-    layout->packs_derived_only = true;
-    og_status status = has_any ? ogi_walk_model(layout->model, pack_large_tensors, layout) : OG_OK;
-    layout->packs_derived_only = false;
-    return status;
+    struct packing derived = {layout, .is_derived_only = true};
+    return has_any ? ogi_walk_model(layout->model, pack_large_tensors, &derived) : OG_OK;
 }
 
 og_status ogi_lay_out(struct ogi_layout *layout)
@@ -322,7 +326,7 @@ og_status ogi_lay_out(struct ogi_layout *layout)
             storage == OG_STORAGE_INLINE)
             return check_model_size(layout);
     }
-    TRY(ogi_walk_model(layout->model, pack_large_tensors, layout));
+    TRY(ogi_walk_model(layout->model, pack_large_tensors, &(struct packing){.layout = layout}));
     TRY(layout->options->flags & OG_SAVE_FILE_PER_TENSOR ? plan_file_per_tensor(layout)
                                                          : plan_packed(&layout->packed));
     return ogi_replan_model(layout);

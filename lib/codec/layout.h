@@ -33,7 +33,6 @@ struct ogi_layout {
     struct ogi_data_file packed;           /* what is gathered from several places, if anything */
     VECTOR(const struct ogi_file *) kept;  /* the data files that stay as they are */
     struct ogi_plan model_plan;
-    bool packs_derived_only;
 };
 
 /* Decide, and plan the model file and the data files. Their names are still to be chosen. */
