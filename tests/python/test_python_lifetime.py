@@ -49,7 +49,7 @@ def test_dry_runs_keep_nothing():
     model = onnxgraph.load(BERT)
     model.simplify(dry_run=True)
     before = resident_mib()
-    for _ in range(100):
+    for _ in range(600):  # One run allocates only 15 KiB.
         model.simplify(dry_run=True)
     assert resident_mib() - before < 3
 
