@@ -85,10 +85,20 @@ bool ogi_scan_accept(struct ogi_scanner *scanner, const char *token)
     return true;
 }
 
+static bool is_letter(char character)
+{
+    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
+           character == '_';
+}
+
+/* Not strspn(), which builds a table on each call; every run compiles its rules anew. */
 size_t ogi_scan_word_length(struct ogi_scanner *scanner)
 {
     ogi_scan_here(scanner);
-    return strspn(scanner->at, OGI_LETTERS) ? strspn(scanner->at, OGI_LETTERS OGI_DIGITS) : 0;
+    const char *end = scanner->at;
+    while (is_letter(*end) || (end > scanner->at && *end >= '0' && *end <= '9'))
+        end++;
+    return (size_t)(end - scanner->at);
 }
 
 bool ogi_scan_accept_word(struct ogi_scanner *scanner, const char *word)
