@@ -1,6 +1,7 @@
 #include "weights/float16.h"
 
 #include "base/system.h"
+#include "ir/ir.h"
 #include "weights/kernels.h"
 #include "weights/scan.h"
 #include "weights/transform.h"
@@ -71,6 +72,7 @@ static void scan_pieces(void *context, struct ogi_crew *crew, size_t index)
     (void)index;
     struct shared_scan *scan = context;
     struct ogi_extremes seen = {.smallest = OGI_INFINITY_BITS};
+    struct ogi_read_cursor cursor = {0};
     float *piece = ogi_malloc(SHARED_PIECE, 1);
     bool has_failed = !piece;
     while (!has_failed) {
@@ -81,7 +83,7 @@ static void scan_pieces(void *context, struct ogi_crew *crew, size_t index)
         ogi_crew_unlock(crew);
         if (!size)
             break;
-        has_failed = ogi_read_payload(scan->payload, NULL, start, piece, size) != OG_OK;
+        has_failed = ogi_read_payload(scan->payload, &cursor, start, piece, size) != OG_OK;
         if (!has_failed)
             extend(&seen, piece, size);
     }

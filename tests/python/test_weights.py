@@ -111,3 +111,24 @@ def test_threads_find_the_one_weight_that_float16_cannot_hold(tmp_path, place):
     model = onnxgraph.load(tmp_path / "in.onnx")
     model.run_passes(["to-float16"], threads=4)
     assert model.graph.initializers["w"].dtype == np.float32
+
+
+def test_threads_read_unpacked_floats_once_each(tmp_path):
+    def field(number, content):
+        size = b"".join(bytes([len(content) >> bit & 127 | 128]) for bit in (0, 7, 14))
+        return bytes([number << 3 | 2]) + size + bytes([len(content) >> 21]) + content
+
+    text = "g (float[1,1024] x) => (float[1,1024] y) { t = Tanh(x)  y = MatMul(t, w) }"
+    source = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {text}')
+    weight = onnx.TensorProto(name="w", data_type=onnx.TensorProto.FLOAT, dims=[1024, 1024])
+    entries = (bytes([4 << 3 | 5]) + np.float32(1).tobytes()) * 1024**2
+    graph = field(5, weight.SerializeToString() + entries)
+    (tmp_path / "in.onnx").write_bytes(source.SerializeToString() + field(7, graph))
+    model = onnxgraph.load(tmp_path / "in.onnx")
+
+    def reading(threads):
+        before = bytes_read()
+        assert model.run_passes(["to-float16"], threads=threads, dry_run=True)
+        return bytes_read() - before
+
+    assert reading(2) < 2 * reading(1)
