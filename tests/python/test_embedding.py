@@ -103,7 +103,7 @@ def test_the_stripped_library_stays_under_one_and_a_half_mib(installed, tmp_path
 
 def test_a_program_that_parses_edits_and_saves_takes_at_most_300_kib(installed, tmp_path):
     skip_unless_built_for_release()
-    headers = ["io", "graph", "node", "edit"]
+    headers = ["io", "model", "graph", "node", "attr", "tensor", "type", "metadata", "edit"]
     text = "".join((ROOT / "include" / "onnxgraph" / f"{name}.h").read_text() for name in headers)
     calls = re.findall(r"^OG_API\b[^;(]*\b(og_\w+)\(", text, re.MULTILINE)
     # These compute: they bring in shape inference, the operators' schemas or the weights' kernels.
