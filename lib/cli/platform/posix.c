@@ -51,12 +51,12 @@ static void note_signal(int number)
     caught_signal = number;
 }
 
-/* A signal that the caller ignores, as nohup does, stays ignored. */
 /* SIGPIPE has seen to it. */
 void obey_closed_pipe(void)
 {
 }
 
+/* A signal that the caller ignores, as nohup does, stays ignored. */
 void defer_stops(bool deferred)
 {
     static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
