@@ -1,5 +1,7 @@
 #include "base/suggest.h"
 
+#include "base/counts.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,15 +16,10 @@ enum {
     PART_COST = 3
 };
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static size_t fold_end(const char *name, char folded[COMPARED_LENGTH + 1])
 {
     size_t whole = strlen(name);
-    size_t length = smaller(whole, COMPARED_LENGTH);
+    size_t length = ogi_at_most(whole, COMPARED_LENGTH);
     for (size_t i = 0; i <= length; i++)
         folded[i] = (char)tolower((unsigned char)name[whole - length + i]);
     return length;
@@ -45,8 +42,8 @@ static size_t distance(const char *wanted, const char *name, size_t limit)
         for (size_t j = 0; j < b_length; j++) {
             size_t replaced = diagonal + (a[i] == b[j] ? 0 : SLIP_COST);
             diagonal = row[j + 1];
-            row[j + 1] = smaller(replaced, smaller(row[j], row[j + 1]) + SLIP_COST);
-            best = smaller(best, row[j + 1]);
+            row[j + 1] = ogi_at_most(replaced, ogi_at_most(row[j], row[j + 1]) + SLIP_COST);
+            best = ogi_at_most(best, row[j + 1]);
         }
         if (best > limit)
             return SIZE_MAX;

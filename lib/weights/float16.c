@@ -1,5 +1,6 @@
 #include "weights/float16.h"
 
+#include "base/counts.h"
 #include "base/system.h"
 #include "ir/ir.h"
 #include "weights/kernels.h"
@@ -77,8 +78,8 @@ static void scan_pieces(void *context, struct ogi_crew *crew, size_t index)
     bool has_failed = !piece;
     while (!has_failed) {
         ogi_crew_lock(crew);
-        uint64_t start = scan->next, left = scan->payload->size - start;
-        size_t size = left < SHARED_PIECE ? (size_t)left : SHARED_PIECE;
+        uint64_t start = scan->next;
+        size_t size = ogi_at_most(scan->payload->size - start, SHARED_PIECE);
         scan->next += size;
         ogi_crew_unlock(crew);
         if (!size)
@@ -102,7 +103,7 @@ static og_status find_extremes(const struct ogi_payload *payload, size_t threads
     uint64_t useful = payload->tiling.pitch ? 1 : payload->size / BYTES_FOR_A_THREAD;
     if (threads > 1 && useful > 1) {
         struct shared_scan scan = {payload, .seen = *seen};
-        ogi_run_threads(useful < threads ? (size_t)useful : threads, scan_pieces, &scan);
+        ogi_run_threads(ogi_at_most(useful, threads), scan_pieces, &scan);
         *seen = scan.seen;
         if (!scan.has_failed)
             return OG_OK;

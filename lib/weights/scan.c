@@ -73,7 +73,7 @@ static size_t band_size(const og_tensor *tensor)
 og_status ogi_scan_tensor(const og_tensor *tensor, uint64_t limit, ogi_scan_fn *visit,
                           void *context)
 {
-    uint64_t size = og_tensor_size(tensor) < limit ? og_tensor_size(tensor) : limit;
+    uint64_t size = ogi_least(og_tensor_size(tensor), limit);
     if (size == 0)
         return OG_OK;
     size_t room = ogi_at_most(size, band_size(tensor));
